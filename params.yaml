@@ -1,0 +1,55 @@
+# The demo: two generated picture domains and compact models. docs/settings.md explains each key.
+name: demo
+seeds: [0]
+
+encoders:
+  clip: {model: ViT-B-32-quickgelu, pretrained: openai}
+
+datasets:
+  album:
+    format: scenes
+    domain: album
+    pretrain: 175
+    game: 70
+    val: 21
+    test: 70
+    note: album and shop are generated pictograms with template captions. They exercise the pipeline and say nothing about photographs.
+  shop:
+    format: scenes
+    domain: shop
+    pretrain: 175
+    game: 70
+    val: 21
+    test: 70
+
+agents:
+  album:
+    encoder: clip
+    adapter: {epochs: 20, lr: 1.0e-4, cross_weight: 1.0}
+    decoder: {language_model: null, vocabulary: 400, layers: 2, width: 96, heads: 4, dropout: 0.0, prefix: 3, max_tokens: 24, epochs: 20, lr: 2.0e-3}
+  shop:
+    encoder: clip
+    adapter: {epochs: 20, lr: 1.0e-4, cross_weight: 1.0}
+    decoder: {language_model: null, vocabulary: 400, layers: 2, width: 96, heads: 4, dropout: 0.0, prefix: 3, max_tokens: 24, epochs: 20, lr: 2.0e-3}
+
+game:
+  rounds: 6
+  epochs: 15
+  decoder_lr: 3.0e-3
+  adapter_lr: 1.0e-5
+  lora_dropout: 0.0
+  buffer: 300
+  monitored: 140
+
+evaluation: {temperature: 0, beams: 3}
+
+diffusion:
+  dataset: album
+  encoder: clip
+  model: {layers: 2, width: 96, heads: 4, dropout: 0.0, embedding: 32, length: 7, epochs: 120, lr: 3.0e-3}
+  sampling: {steps: 20, updates: 3, step_size: 0.1}
+
+scoring:
+  clip: clip
+  bertscore_model: roberta-base
+  diffusion_bertscore_model: roberta-base

@@ -1,0 +1,137 @@
+"""The `captionlab` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import argparse
+import json
+import logging
+import signal
+import sys
+from collections import Counter
+from pathlib import Path
+
+from captionlab.errors import CaptionlabError, explain
+from captionlab.metrics.names import METRICS
+
+
+def _init(args: argparse.Namespace) -> None:
+    from captionlab.pipeline.scaffold import create_study
+
+    create_study(args.folder, args.preset)
+    print(f"Made {args.folder}. In it, run `snakemake --cores all` or `dvc repro`.")
+
+
+def _caption(args: argparse.Namespace) -> None:
+    from captionlab.data.pictures import find_pictures
+
+    named: list[tuple[str, Path]] = []
+    for path in args.pictures:
+        if not path.exists():
+            raise CaptionlabError(f"{path} is missing.")
+        named += [(p.name, p) for p in find_pictures(path)] if path.is_dir() else [(path.name, path)]
+    if not named:
+        raise CaptionlabError(f"There are no pictures in {', '.join(map(str, args.pictures))}.")
+    counts = Counter(name for name, _ in named)
+    paths = {name if counts[name] == 1 else path.as_posix(): path for name, path in named}
+    from captionlab.captioner import Captioner
+
+    captions = dict(zip(paths, Captioner(args.model).caption(list(paths.values()), args.seed), strict=True))
+    print(json.dumps(captions, indent=1) if args.json else "\n".join(f"{n}\t{c}" for n, c in captions.items()))
+
+
+def _score(args: argparse.Namespace) -> None:
+    from captionlab.metrics.api import score
+    from captionlab.report.console import describe, save_scores
+
+    systems = {path.stem: path for path in args.candidates}
+    if len(systems) < len(args.candidates):
+        raise CaptionlabError("Two candidate files have the same name, and a system is named after its file.")
+    options = {
+        key: value for key in ("bertscore_model", "siglip_model", "pac_weights") if (value := getattr(args, key))
+    }
+    metrics = [name.strip().lower() for name in args.metrics.split(",") if name.strip()] if args.metrics else None
+    scores = score(systems, args.references, images=args.images, metrics=metrics, **options)
+    if args.output:
+        save_scores(scores, args.output)
+    table, notes = describe(scores)
+    print(json.dumps(scores.values(), indent=1) if args.json else table)
+    print(notes, end="", file=sys.stderr)
+
+
+def _sync(args: argparse.Namespace) -> None:
+    from captionlab.pipeline.dvcfile import write_dvc_file
+
+    write_dvc_file()
+
+
+def _check(args: argparse.Namespace) -> None:
+    from captionlab.pipeline.dvcfile import check_study
+
+    check_study()
+
+
+def _job(args: argparse.Namespace) -> None:
+    from captionlab.pipeline.runner import run_job
+
+    run_job(args.stage, args.wildcards, args.inputs, args.outputs)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="captionlab", description="Train, run and score image captioners.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    init = commands.add_parser("init", help="make a study folder")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument("--preset", default="demo", metavar="NAME", help="demo (the default), small, subset or paper")
+    init.set_defaults(run=_init)
+
+    caption = commands.add_parser("caption", help="caption pictures with a trained model")
+    caption.add_argument("model", type=Path, metavar="MODEL_DIR", help="a folder under results/NAME/models")
+    caption.add_argument("pictures", type=Path, nargs="+", metavar="IMAGE_OR_FOLDER")
+    caption.add_argument("--seed", type=int, default=0, help="for a diffusion model's noise")
+    caption.add_argument("--json", action="store_true", help='print {"file name": "caption"}, which `score` reads')
+    caption.set_defaults(run=_caption)
+
+    score = commands.add_parser("score", help="score caption files against references")
+    score.add_argument("candidates", type=Path, nargs="+", metavar="CANDIDATES", help="JSON, JSON Lines, CSV or TSV")
+    score.add_argument("--references", type=Path, required=True, metavar="FILE")
+    score.add_argument("--images", type=Path, metavar="DIR", help="the pictures, for the image-text scores")
+    score.add_argument(
+        "--metrics", metavar="a,b,...", help=f"default: all that the inputs allow, of {', '.join(METRICS)}"
+    )
+    score.add_argument("--bertscore-model", metavar="NAME[:LAYER]", help="default: roberta-large")
+    score.add_argument("--siglip-model", metavar="NAME", help="default: google/siglip-base-patch16-224")
+    score.add_argument("--pac-weights", type=Path, metavar="FILE", help="PAC-S's clip_ViT-B-32.pth")
+    score.add_argument(
+        "--output", type=Path, metavar="DIR", help="also write intervals, per-image scores and comparisons"
+    )
+    score.add_argument("--json", action="store_true", help='print {"system": {"metric": value}}')
+    score.set_defaults(run=_score)
+
+    commands.add_parser("sync", help="write dvc.yaml from the rules and params.yaml").set_defaults(run=_sync)
+    commands.add_parser("check", help="validate params.yaml, its data and dvc.yaml").set_defaults(run=_check)
+
+    job = commands.add_parser("job", help="run one job of a study (the rules call this)")
+    job.add_argument("stage")
+    for option in ("wildcards", "inputs", "outputs"):
+        job.add_argument(
+            f"--{option}", nargs="*", default=[], metavar="NAME=VALUE", type=lambda s: s.partition("=")[::2]
+        )
+    job.set_defaults(run=_job)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> None:
+    args = _parser().parse_args(argv)
+    log = logging.getLogger("captionlab")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # Unwinding stops Java.
+    try:
+        args.run(args)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except Exception as error:
+        if message := explain(error):
+            log.error("error: %s", message)
+        else:
+            log.exception("captionlab failed")
+        sys.exit(1)

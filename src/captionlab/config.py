@@ -1,0 +1,276 @@
+"""A study's settings. Defaults are the papers' values; docs/settings.md explains each."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from captionlab.metrics.names import Metric
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not true or false")
+    return value
+
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=40)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+Rate = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
+Weight = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Encoder(Section):
+    kind: Literal["open_clip", "blip"] = "open_clip"
+    model: str = "ViT-B-32-quickgelu"
+    pretrained: str | None = None
+
+    @model_validator(mode="after")
+    def _has_weights(self) -> Self:
+        if (self.kind == "open_clip") != (self.pretrained is not None):
+            raise ValueError("`pretrained` (a tag or a weights file) goes with open_clip, and only with it")
+        return self
+
+
+class Download(Section):
+    url: str = Field(pattern=r"^https?://")
+    sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")
+    provides: str | None = None
+    pairs: Count | None = None
+
+
+class Source(Section):
+    """Where a dataset's pairs come from, and how many go to each role."""
+
+    format: Literal["karpathy", "coco", "table", "webdataset", "img2dataset", "embeddings", "scenes"]
+    path: str | None = None
+    annotations: str | None = None
+    images: str = "."
+    encoder: Name | None = None
+    domain: Literal["album", "shop"] | None = None
+    download: list[Download] = []
+    pretrain: Count | None = None
+    game: Whole = 0
+    val: Count | None = None
+    test: Count | None = None
+    max_unreadable: Share = 0.05
+
+    @model_validator(mode="after")
+    def _fits_format(self) -> Self:
+        needs = {
+            "path": self.format != "scenes",
+            "annotations": self.format in ("karpathy", "coco", "table"),
+            "encoder": self.format == "embeddings",
+            "domain": self.format == "scenes",
+        }
+        for key, needed in needs.items():
+            if needed != (getattr(self, key) is not None):
+                raise ValueError(f"format {self.format} {'needs' if needed else 'takes no'} `{key}`")
+        if self.images != "." and not self.annotations:
+            raise ValueError(f"format {self.format} takes no `images`")
+        if self.format == "scenes" and (self.download or None in (self.pretrain, self.val, self.test)):
+            raise ValueError("format scenes needs `pretrain`, `val` and `test`, and takes no `download`")
+        return self
+
+
+class Dataset(Source):
+    shards: Count = 1
+    note: str = ""
+
+    def source(self) -> Source:
+        return Source(**self.model_dump(exclude={"shards", "note"}))
+
+
+class Training(Section):
+    epochs: Count
+    batch_size: Count
+    lr: Rate
+    weight_decay: Weight = 0.0
+    warmup: Share = 0.05
+    schedule: Literal["linear", "constant"] = "linear"
+    max_steps: Count | None = None
+
+
+class Transformer(Training):
+    layers: Count = 12
+    width: Count = 768
+    heads: Count = 12
+    dropout: Share = 0.1
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
+        return self
+
+
+class Adapter(Training):
+    epochs: Count = 50
+    batch_size: Count = 64
+    lr: Rate = 1e-4
+    hidden: Count = 256
+    dropout: Share = 0.1
+    cross_weight: Weight = 0.2
+    pairs: Count | None = None
+
+
+class Decoder(Transformer):
+    epochs: Count = 20
+    batch_size: Count = 40
+    lr: Rate = 2e-5
+    language_model: str | None = "openai-community/gpt2"
+    vocabulary: Annotated[Count, Field(ge=257)] = 3000
+    prefix: Count = 10
+    max_tokens: Count = 40
+    latent_dropout: Share = 0.0
+
+    @model_validator(mode="after")
+    def _shape_is_free(self) -> Self:
+        for key in ("layers", "width", "heads", "dropout", "vocabulary"):
+            if self.language_model and getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"`{key}` shapes a decoder trained from scratch: set `language_model: null`")
+        return self
+
+
+class Agent(Section):
+    encoder: Name
+    adapter: Adapter = Adapter()
+    decoder: Decoder = Decoder()
+
+
+class Sampling(Section):
+    temperature: Weight = 0.7
+    top_p: Annotated[Rate, Field(le=1)] = 0.8
+    beams: Count = 1
+
+    @model_validator(mode="after")
+    def _search_or_sample(self) -> Self:
+        if self.beams > 1 and self.temperature > 0:
+            raise ValueError("beam search does not sample: set `temperature: 0`")
+        return self
+
+
+class Game(Section):
+    rounds: Count = 30
+    proposals: Count = 1
+    perceive: Literal["mean", "sample"] = "mean"
+    sampling: Sampling = Sampling()
+    epochs: Count = 10
+    batch_size: Count = 40
+    decoder_lr: Rate = 1e-4
+    adapter_lr: Rate = 1e-6
+    lora_rank: Count = 8
+    lora_alpha: Count = 16
+    lora_dropout: Share = 0.1
+    der_alpha: Weight = 0.05
+    der_beta: Weight = 0.05
+    buffer: Count = 5000
+    monitored: Annotated[Count, Field(ge=2)] = 1000
+
+
+class Denoiser(Transformer):
+    epochs: Count = 25
+    batch_size: Count = 64
+    lr: Rate = 1e-4
+    vocabulary: Annotated[Count, Field(ge=3)] = 13461
+    embedding: Count = 256
+    length: Count = 24
+    timesteps: Annotated[Count, Field(ge=2)] = 2000
+
+
+class Denoising(Section):
+    steps: Count = 200
+    samples: Annotated[Count, Field(ge=2)] = 5
+    clamp: bool = True
+    updates: Whole = 3
+    step_size: Rate = 0.1
+    fluency: Weight = 0.01
+
+
+class Diffusion(Section):
+    dataset: Name
+    encoder: Name
+    model: Denoiser = Denoiser()
+    sampling: Denoising = Denoising()
+
+
+class Scoring(Section):
+    clip: Name
+    fusion: list[Metric] = ["bleu4", "meteor", "cider", "bertscore", "clip_s", "pac_s", "refpac_s"]
+    bertscore_model: str = "roberta-large"
+    diffusion_bertscore_model: str = "microsoft/deberta-xlarge-mnli"
+    siglip_model: str = "google/siglip-base-patch16-224"
+    pac_weights: Path | None = None
+
+
+class Compute(Section):
+    threads: Count = 1
+    gpus: Whole = 0
+    processes: Count = 1
+    checkpoint_seconds: Weight = 60
+    memory_mb: Count = 3000
+    minutes: Count = 60
+
+
+class Study(Section):
+    name: Name
+    data_root: Path = Path("data/sources")
+    seeds: list[Whole] = Field([0], min_length=1)
+    split_seed: Whole = 0
+    encoders: dict[Name, Encoder]
+    datasets: dict[Name, Dataset]
+    agents: dict[Name, Agent] = Field(min_length=2, max_length=2)
+    game: Game = Game()
+    evaluation: Sampling = Sampling()
+    diffusion: Diffusion
+    scoring: Scoring
+    outside: dict[Name, Path] = {}
+    compute: Compute = Compute()
+
+    def folder(self, dataset: str) -> Path:
+        """The folder that holds a dataset's files."""
+        path = self.datasets[dataset].path
+        return self.data_root / path if path else Path("data", self.name, "scenes", dataset)
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        uses = [(f"agents.{a}.encoder", spec.encoder, d) for a, spec in self.agents.items() for d in self.agents]
+        uses += [("scoring.clip", self.scoring.clip, d) for d in self.agents]
+        for key, encoder, _ in uses:
+            if encoder in self.encoders and self.encoders[encoder].kind != "open_clip":
+                raise ValueError(f"{key}: {encoder!r} has no text tower; name an open_clip encoder")
+        uses += [("diffusion.encoder", self.diffusion.encoder, self.diffusion.dataset)]
+        for key, encoder, dataset in uses:
+            if encoder not in self.encoders:
+                raise ValueError(f"{key}: {encoder!r} is not among the encoders {list(self.encoders)}")
+            if dataset not in self.datasets:
+                raise ValueError(f"{dataset!r} is not among the datasets {list(self.datasets)}")
+            if (declared := self.datasets[dataset].encoder) not in (None, encoder):
+                raise ValueError(f"{key} is {encoder!r}, but dataset {dataset} holds vectors of {declared!r}")
+        if unused := set(self.datasets) - {dataset for _, _, dataset in uses}:
+            raise ValueError(f"no agent and no diffusion model uses the datasets {sorted(unused)}")
+        return self
+
+    @model_validator(mode="after")
+    def _values_agree(self) -> Self:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("seeds: a seed is repeated")
+        if sum(self.datasets[agent].game for agent in self.agents) < 2:
+            raise ValueError("the game needs at least two images: set `game` in the agents' datasets")
+        if self.diffusion.sampling.steps > self.diffusion.model.timesteps:
+            raise ValueError("diffusion.sampling.steps is larger than diffusion.model.timesteps")
+        if missing := {"cider", "clip_s"} - set(self.scoring.fusion):
+            raise ValueError(f"scoring.fusion must keep {sorted(missing)}: the claims are tested on them")
+        if sampled := {"self_bleu", "div4"} & set(self.scoring.fusion):
+            raise ValueError(f"scoring.fusion: {sorted(sampled)} need several captions an image; agents give one")
+        if taken := {"classifier", "classifier_free", "classifier_unguided"} & set(self.outside):
+            raise ValueError(f"outside: {sorted(taken)} name the study's own systems")
+        if self.compute.gpus not in (0, self.compute.processes):
+            raise ValueError("compute.processes must equal compute.gpus: training runs one process a GPU")
+        return self

@@ -1,0 +1,1 @@
+"""Datasets: readers, splits, pictures and generated scenes."""

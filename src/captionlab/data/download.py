@@ -1,0 +1,101 @@
+"""Fetching a dataset's files: resumed after a cut, verified, and unpacked."""
+
+import hashlib
+import re
+import shutil
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path
+
+import requests
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tqdm import tqdm
+
+from captionlab.data.remote import RemoteFile
+from captionlab.errors import CaptionlabError
+from captionlab.files import remove
+from captionlab.progress import EVERY_SECONDS, log
+
+ATTEMPTS = 6
+
+
+class _Corrupt(Exception):
+    """What arrived is not the file."""
+
+
+def _receive(url: str, part: Path) -> str | None:
+    """Append what `part` still lacks. Returns the SHA-256 that the server declares, as Hugging Face does."""
+    have = part.stat().st_size if part.exists() else 0
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    with requests.get(url, headers=headers, stream=True, timeout=60) as response:
+        if response.status_code in (401, 403, 404, 410):
+            raise CaptionlabError(f"{url} answered {response.status_code} {response.reason}. Check `download`.")
+        if response.status_code != 416:  # 416: nothing is left to send.
+            response.raise_for_status()
+            size = int(response.headers.get("Content-Length", 0))
+            with (
+                part.open("ab" if response.status_code == 206 else "wb") as stream,
+                tqdm(total=size, desc=part.name, unit="B", unit_scale=True, delay=2, mininterval=EVERY_SECONDS) as bar,
+            ):
+                for chunk in response.iter_content(1 << 16):
+                    bar.update(stream.write(chunk))
+        declared = (hop.headers.get("X-Linked-ETag", "").strip('"') for hop in (*response.history, response))
+        return next((tag for tag in declared if re.fullmatch(r"[0-9a-f]{64}", tag)), None)
+
+
+def _install(file: RemoteFile, part: Path, folder: Path) -> None:
+    """Check an archive by reading it through, and only then put it, or what it provides, in place."""
+    if file.name.endswith(".zip"):
+        unpacked = folder / f".unpacking.{file.name}"
+        remove(unpacked)
+        try:
+            with zipfile.ZipFile(part) as archive:
+                archive.extractall(unpacked)  # Checks each CRC, and keeps `../x` inside the folder.
+            if not (unpacked / file.provides).exists():
+                raise CaptionlabError(f"{file.url} does not hold {file.provides!r}: set `provides` to what it holds.")
+            for member in sorted(unpacked.iterdir(), key=lambda member: member.name == file.provides):
+                if not (folder / member.name).exists():
+                    member.rename(folder / member.name)
+        finally:
+            shutil.rmtree(unpacked, ignore_errors=True)
+        part.unlink()
+        return
+    if file.name.endswith(".tar"):
+        with tarfile.open(part, "r:") as shard:
+            shard.getmembers()
+    part.rename(folder / file.provides)
+
+
+def _attempt(file: RemoteFile, folder: Path) -> None:
+    part = folder / f".download.{file.name}"
+    declared = _receive(file.url, part)
+    try:
+        if expected := file.sha256 or declared:
+            with part.open("rb") as stream:
+                if (found := hashlib.file_digest(stream, "sha256").hexdigest()) != expected:
+                    raise _Corrupt(f"its SHA-256 is {found}, not {expected}")
+        _install(file, part, folder)
+    except (_Corrupt, zipfile.BadZipFile, zlib.error, tarfile.TarError) as error:
+        part.unlink()
+        raise _Corrupt(f"the file is corrupt: {error}") from None
+
+
+def fetch(file: RemoteFile, folder: Path, pause: float = 1.0) -> None:
+    """Does nothing when the folder already holds what the file provides."""
+    if (folder / file.provides).exists():
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    log.info("downloading %s", file.url)
+    passing = (requests.RequestException, _Corrupt)
+    retrying = Retrying(
+        retry=retry_if_exception_type(passing),
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=wait_exponential(pause),
+        before_sleep=lambda state: log.info("trying again: %s", state.outcome and state.outcome.exception()),
+        reraise=True,
+    )
+    try:
+        retrying(_attempt, file, folder)
+    except passing as error:
+        raise CaptionlabError(f"{file.url} failed {ATTEMPTS} times: {error}. Run again to resume.") from None

@@ -1,0 +1,1 @@
+"""The diffusion captioner, with and without a classifier (Hirano and Kobayashi)."""

@@ -1,0 +1,1 @@
+"""Frozen image and text towers, and the feature store."""

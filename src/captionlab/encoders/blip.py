@@ -1,0 +1,28 @@
+"""BLIP's frozen image tower, with the projection that was trained for retrieval."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL.Image import Image
+from transformers import AutoImageProcessor, BlipForImageTextRetrieval
+
+from captionlab import runtime
+from captionlab.errors import CaptionlabError
+
+
+class Blip:
+    def __init__(self, name: str) -> None:
+        model, loading = BlipForImageTextRetrieval.from_pretrained(name, output_loading_info=True)
+        if any(key.startswith("vision_") for key in loading["missing_keys"]):
+            raise CaptionlabError(f"{name} lacks BLIP's image projection. Use a retrieval (itm) checkpoint.")
+        self.tower = model.vision_model.to(runtime.device()).eval()
+        self.projection = model.vision_proj.to(runtime.device())
+        self.preprocess = AutoImageProcessor.from_pretrained(name)
+        self.width: int = self.projection.out_features
+
+    @torch.no_grad()
+    def images(self, pictures: Sequence[Image]) -> np.ndarray:
+        pixels = self.preprocess(list(pictures), return_tensors="pt").pixel_values.to(runtime.device())
+        return np.asarray(F.normalize(self.projection(self.tower(pixels).last_hidden_state[:, 0])).cpu())

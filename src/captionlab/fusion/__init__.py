@@ -1,0 +1,1 @@
+"""The Metropolis-Hastings Captioning Game (Matsui et al.)."""

@@ -1,0 +1,138 @@
+"""The text decoder ξ: ClipCap (Mokady et al. 2021) over a transformers causal language model."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from captionlab.config import Decoder, Sampling
+from captionlab.fusion.sampling import next_tokens
+from captionlab.progress import batches
+
+IGNORED = -100
+
+
+def train_tokenizer(captions: Iterable[str], size: int) -> Tokenizer:
+    """Byte-level BPE, so that it spells words it never saw. Token 0 ends a caption."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.Lowercase(), normalizers.Replace(Regex(r"[\s.]+$"), ""), normalizers.Replace(Regex(r"\s+"), " ")]
+    )
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
+    tokenizer.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=size,
+        special_tokens=["<end>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator(captions, trainer)
+    return tokenizer
+
+
+def new_language_model(settings: Decoder, captions: Iterable[str]) -> tuple[Any, Tokenizer, int]:
+    """The pretrained or compact language model, its tokenizer and its end token."""
+    if settings.language_model:
+        pretrained: Any = AutoTokenizer.from_pretrained(settings.language_model)
+        model = AutoModelForCausalLM.from_pretrained(settings.language_model, dtype=torch.float32)
+        return model, pretrained.backend_tokenizer, pretrained.eos_token_id
+    tokenizer = train_tokenizer(captions, settings.vocabulary)
+    config = AutoConfig.for_model(
+        "gpt2",
+        vocab_size=tokenizer.get_vocab_size(),
+        n_positions=settings.prefix + settings.max_tokens,
+        n_embd=settings.width,
+        n_layer=settings.layers,
+        n_head=settings.heads,
+        activation_function="gelu",
+        resid_pdrop=settings.dropout,
+        embd_pdrop=settings.dropout,
+        attn_pdrop=0.0,
+        bos_token_id=0,
+        eos_token_id=0,
+    )
+    return AutoModelForCausalLM.from_config(config), tokenizer, 0
+
+
+def caption_loss(logits: Tensor, tokens: Tensor) -> Tensor:
+    """-log q(c | z, ξ) of each caption [B], from the logits that `ClipCap.forward` gives."""
+    return sum_by_caption(F.cross_entropy(logits.float(), tokens[tokens != IGNORED], reduction="none"), tokens)
+
+
+def sum_by_caption(values: Tensor, tokens: Tensor) -> Tensor:
+    """One value a real token [N], summed within each caption [B]."""
+    return values.new_zeros(tokens.shape).masked_scatter(tokens != IGNORED, values).sum(1)
+
+
+def token_weight(tokens: Tensor) -> Tensor:
+    """Weights [B] that turn a batch's mean of caption sums into its mean over tokens."""
+    return (len(tokens) / (tokens != IGNORED).sum()).expand(len(tokens))
+
+
+class ClipCap(nn.Module):
+    def __init__(self, latent: int, settings: Decoder, lm: Any, tokenizer: Tokenizer, end: int) -> None:
+        super().__init__()
+        self.settings, self.tokenizer, self.end = settings, tokenizer, end
+        out = settings.prefix * lm.get_input_embeddings().embedding_dim
+        self.mapper = nn.Sequential(nn.Linear(latent, out // 2), nn.Tanh(), nn.Linear(out // 2, out))
+        self.lm = lm
+
+    def tokenize(self, captions: Sequence[str]) -> Tensor:
+        """[B, L] with the end token, padded with IGNORED. A caption that is cut gets no end token."""
+        encoded = (self.tokenizer.encode(caption, add_special_tokens=False).ids for caption in captions)
+        rows = [torch.tensor([*ids, self.end][: self.settings.max_tokens]) for ids in encoded]
+        return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=IGNORED)
+
+    def prefix(self, z: Tensor) -> Tensor:
+        z = F.dropout(z, self.settings.latent_dropout, self.training)
+        return self.mapper(z).unflatten(1, (self.settings.prefix, -1))
+
+    def forward(self, z: Tensor, tokens: Tensor) -> Tensor:
+        """Latents [B, D] and tokens [B, L] to the logits [N, V] that predict the N real tokens."""
+        embedded = self.lm.get_input_embeddings()(tokens[:, :-1].clamp_min(0))
+        inputs = torch.cat([self.prefix(z), embedded], 1)
+        hidden = self.lm.base_model(inputs_embeds=inputs, use_cache=False).last_hidden_state
+        return self.lm.get_output_embeddings()(hidden[:, self.settings.prefix - 1 :][tokens != IGNORED])
+
+    @torch.no_grad()
+    def generate(self, z: Tensor, sampling: Sampling) -> list[str]:
+        """Eq. 5: c ~ q(c | z, ξ) for each latent [N, D]."""
+        decode = self._search if sampling.beams > 1 else self._sample
+        parts = batches(len(z), max(1, 256 // sampling.beams), "captioning")
+        rows = [row for part in parts for row in decode(z[part], sampling)]
+        return [" ".join(self.tokenizer.decode(row).split()) for row in rows]
+
+    def _search(self, z: Tensor, sampling: Sampling) -> list[list[int]]:
+        prefix = self.prefix(z)
+        found = self.lm.generate(
+            inputs_embeds=prefix,
+            attention_mask=torch.ones(prefix.shape[:2], dtype=torch.long, device=z.device),
+            num_beams=sampling.beams,
+            do_sample=False,
+            early_stopping=True,
+            max_new_tokens=self.settings.max_tokens,
+            eos_token_id=self.end,
+            pad_token_id=self.end,
+        )
+        return [row[: [*row, self.end].index(self.end)] for row in found.tolist()]
+
+    def _sample(self, z: Tensor, sampling: Sampling) -> list[list[int]]:
+        tokens = torch.full((len(z), self.settings.max_tokens + 1), self.end, device=z.device)
+        live, inputs, cache = torch.arange(len(z), device=z.device), self.prefix(z), None
+        for position in range(self.settings.max_tokens):
+            output = self.lm.base_model(inputs_embeds=inputs, cache=cache, use_cache=True)
+            cache = output.cache
+            chosen = next_tokens(self.lm.get_output_embeddings()(output.last_hidden_state[:, -1]), sampling)
+            tokens[live, position] = chosen
+            going = (chosen != self.end).nonzero()[:, 0]
+            if not len(going):
+                break
+            if len(going) < len(live):
+                cache.batch_select_indices(going)
+                live, chosen = live[going], chosen[going]
+            inputs = self.lm.get_input_embeddings()(chosen[:, None])
+        return [row[: row.index(self.end)] for row in tokens.tolist()]

@@ -1,0 +1,38 @@
+"""Where LoRA sits in an agent."""
+
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from torch import nn
+from transformers.pytorch_utils import Conv1D
+
+from captionlab.config import Game
+from captionlab.fusion.agent import Agent
+
+
+def add_lora(agent: Agent, settings: Game) -> None:
+    """Freeze the agent, and adapt ξ's mapper and attention, and φ's heads.
+
+    A decoder trained from scratch also gets LoRA on its embeddings and output head: it has never
+    learnt the tokens that spell its partner's words.
+    """
+    decoder, lm = agent.decoder, agent.decoder.lm
+    targets: list[nn.Module] = [decoder.mapper[0], decoder.mapper[2]]
+    targets += [agent.adapters.text.mean, agent.adapters.text.log_scale, agent.adapters.text.shape]
+    for name, module in lm.named_modules():
+        if isinstance(module, nn.Linear | Conv1D) and ("attn" in name or "attention" in name):
+            targets.append(module)
+    if decoder.settings.language_model is None:
+        targets += [lm.get_input_embeddings(), lm.get_output_embeddings()]
+    names = [name for name, module in agent.named_modules() if module in targets]
+    lora = LoraConfig(
+        r=settings.lora_rank, lora_alpha=settings.lora_alpha, lora_dropout=settings.lora_dropout, target_modules=names
+    )
+    inject_adapter_in_model(lora, agent).eval()
+
+
+def merge_lora(agent: Agent) -> None:
+    """Fold LoRA into the weights, leaving an agent of the pretrained shape."""
+    for name, module in list(agent.named_modules()):
+        if isinstance(module, LoraLayer):
+            module.merge()
+            agent.set_submodule(name, module.get_base_layer())

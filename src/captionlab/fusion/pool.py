@@ -1,0 +1,22 @@
+"""The game's images: both datasets' game subsets, without their captions."""
+
+from pathlib import Path
+
+import numpy as np
+
+from captionlab.data.manifest import Manifest
+from captionlab.encoders.store import Features
+
+
+class Pool:
+    """`manifests` follow the agents' order. `monitored` indexes the images on which play is recorded."""
+
+    def __init__(self, agents: list[str], manifests: list[Path], monitored: int) -> None:
+        self.manifests = dict(zip(agents, map(Manifest, manifests), strict=True))
+        self.ids = [f"{name}/{image}" for name, manifest in self.manifests.items() for image in manifest.ids("game")]
+        self.monitored = np.sort(np.random.default_rng(0).permutation(len(self.ids))[:monitored])
+
+    def features(self, files: list[Path]) -> np.ndarray:
+        """One agent's view [N, D], from its feature file of each dataset."""
+        parts = zip(self.manifests.values(), files, strict=True)
+        return np.concatenate([Features([file])[manifest.rows("game")] for manifest, file in parts])

@@ -1,0 +1,87 @@
+"""Pretraining an agent on its own dataset: the adapters, then the decoder on their latents."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from captionlab import config, runtime
+from captionlab.checkpoints import Checkpoint
+from captionlab.data.manifest import Pairs
+from captionlab.encoders.standardise import Standardise
+from captionlab.encoders.store import Features
+from captionlab.fusion.agent import Agent
+from captionlab.fusion.clipcap import ClipCap, caption_loss, new_language_model, token_weight
+from captionlab.training import Batch, Examples, fit
+
+TOKENIZER_SAMPLE = 200_000
+
+
+def new_agent(settings: config.Agent, encoder: config.Encoder, width: int, train: Pairs, seed: int) -> Agent:
+    runtime.seed(seed, "agent")
+    lm = new_language_model(settings.decoder, train.sample(TOKENIZER_SAMPLE, seed).captions.to_pylist())
+    return Agent(encoder, width, settings.adapter, ClipCap(width, settings.decoder, *lm)).to(runtime.device())
+
+
+def train_adapters(
+    agent: Agent,
+    features: Features,
+    train: tuple[np.ndarray, np.ndarray],
+    val: tuple[np.ndarray, np.ndarray],
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> list[dict[str, Any]]:
+    """`train` and `val` each pair manifest rows [N] with the CLIP vectors of their captions [N, D]."""
+
+    def examples(rows: np.ndarray, texts: np.ndarray) -> Examples:
+        return Examples(
+            len(rows),
+            lambda i: {"image": torch.from_numpy(features[rows[i]]), "text": torch.from_numpy(texts[i]).float()},
+        )
+
+    settings, adapters = agent.adapter_settings, agent.adapters
+    sample = examples(*train).collate(np.arange(min(len(train[0]), Standardise.SAMPLE)))
+    adapters.image.standardise.fit(sample["image"])
+    adapters.text.standardise.fit(sample["text"])
+    return fit(
+        adapters,
+        lambda batch: adapters.loss(batch["image"], batch["text"], settings.cross_weight),
+        examples(*train),
+        settings,
+        label="adapters",
+        seed=seed,
+        validation=examples(*val),
+        keep_best=True,
+        checkpoint=checkpoint,
+    )
+
+
+def train_decoder(
+    agent: Agent, features: Features, train: Pairs, val: Pairs, seed: int, checkpoint: Checkpoint | None = None
+) -> list[dict[str, Any]]:
+    decoder = agent.decoder
+
+    def collate(pairs: Pairs) -> Callable[[np.ndarray], Batch]:
+        def batch(index: np.ndarray) -> Batch:
+            tokens = decoder.tokenize(pairs.texts(index))
+            return {"z": agent.perceive(features[pairs.rows[index]]), "tokens": tokens, "weight": token_weight(tokens)}
+
+        return batch
+
+    def loss(batch: Batch) -> Tensor:
+        return batch["weight"] * caption_loss(decoder(batch["z"], batch["tokens"]), batch["tokens"])
+
+    agent.adapters.eval()
+    return fit(
+        decoder,
+        loss,
+        Examples(len(train), collate(train), train.lengths()),
+        decoder.settings,
+        label="decoder",
+        seed=seed,
+        validation=Examples(len(val), collate(val), val.lengths()),
+        keep_best=True,
+        checkpoint=checkpoint,
+    )

@@ -1,0 +1,1 @@
+"""Caption scores and their intervals."""

@@ -1,0 +1,74 @@
+"""BLEU, METEOR, ROUGE-L and CIDEr for each image, through pycocoevalcap and its Java programs."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+
+import numpy as np
+from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
+
+from captionlab.metrics.java import java, package_file
+
+
+def tokenize(texts: list[list[str]]) -> list[list[str]]:
+    """The Penn Treebank tokenizer on groups of captions, each group as one stock call would see it.
+
+    The tokenizer looks at the next line to tell an abbreviation from a full stop, so captions keep
+    their order, and a neutral line parts the groups.
+    """
+    groups = list(dict.fromkeys(map(tuple, texts)))
+    lines = [" ".join(re.sub(r"[\x00-\x1f]", " ", line).split()) for group in groups for line in (*group, "end")]
+    jar = package_file(f"tokenizer/{STANFORD_CORENLP_3_4_1_JAR}")
+    program = ["-cp", str(jar), "edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"]
+    with java("The PTB tokenizer", program, lines) as answer:
+        dropped = set(PUNCTUATIONS)
+        done = (" ".join(word for word in line.rstrip().split(" ") if word not in dropped) for line in answer())
+        tokenized = {group: list(islice(done, len(group) + 1))[:-1] for group in groups}
+    return [tokenized[tuple(group)] for group in texts]
+
+
+def bleu_statistics(candidates: list[str], references: list[list[str]]) -> np.ndarray:
+    """[N, 10]: length, closest reference length, matched 1- to 4-grams, all 1- to 4-grams."""
+    cooked = cache(cook_refs)
+    counts = (cook_test(c, cooked(tuple(r)), eff="closest") for c, r in zip(candidates, references, strict=True))
+    return np.array([[c["testlen"], c["reflen"], *c["correct"], *c["guess"]] for c in counts])
+
+
+@contextmanager
+def meteor_statistics(candidates: list[str], references: list[list[str]]) -> Iterator[Callable[[], np.ndarray]]:
+    """Start METEOR, and yield a function that waits for its counts [N, 23]; `corpus.meteor` names them."""
+    lines = [
+        " ||| ".join(["SCORE", *(text.replace("|", "¦") for text in (*theirs, ours))])
+        for ours, theirs in zip(candidates, references, strict=True)
+    ]
+    distinct = list(dict.fromkeys(lines))
+    program = ["-Xms1G", "-Xmx2G", "-jar", str(package_file("meteor/meteor-1.5.jar")), "-", "-", "-stdio", "-l", "en"]
+    # METEOR's own search for its paraphrases fails when the path holds a space.
+    program += ["-norm", "-a", str(package_file("meteor/data/paraphrase-en.gz"))]
+    with java("METEOR", program, distinct) as answer:
+
+        def counts() -> np.ndarray:
+            found = dict(zip(distinct, answer(), strict=True))
+            table = np.array([found[line].split() for line in lines], float).astype(np.int64)
+            # A caption matched whole, in one chunk, has no fragmentation: zero makes the counts add up.
+            table[(table[:, 20] == 1) & (table[:, 21:23] == table[:, :2]).all(1), 20] = 0
+            return table
+
+        yield counts
+
+
+def rouge_l(candidates: list[str], references: list[list[str]]) -> np.ndarray:
+    rouge = Rouge()
+    return np.array([rouge.calc_score([c], r) if c else 0.0 for c, r in zip(candidates, references, strict=True)])
+
+
+def cider(candidates: list[str], references: list[list[str]]) -> np.ndarray:
+    """CIDEr-D, with document frequencies from these references."""
+    if not any(map(any, references)):
+        return np.zeros(len(candidates))
+    return np.asarray(Cider().compute_score(dict(enumerate(references)), {i: [c] for i, c in enumerate(candidates)})[1])

@@ -1,0 +1,150 @@
+"""Per-image scores of any number of systems. The command, the API and the pipeline all come here."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL.Image import Image
+
+from captionlab.errors import CaptionlabError
+from captionlab.metrics import corpus, diversity, grounded, ngrams
+from captionlab.progress import log
+from captionlab.text import words
+
+MAX_CHARACTERS = 2000
+NGRAM = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider")
+
+
+@dataclass
+class Scorer:
+    """The scoring models, and the images: as pictures, as vectors from `clip`, or both."""
+
+    bertscore_model: str = "roberta-large"
+    clip: tuple[str, str] = ("ViT-B-32-quickgelu", "openai")
+    siglip_model: str = "google/siglip-base-patch16-224"
+    pac_weights: Path | None = None
+    picture: Callable[[str], Image] | None = None
+    clip_vectors: dict[str, np.ndarray] | None = None
+
+    def obstacle(self, metric: str, rows: pd.DataFrame) -> str | None:
+        """What `metric` needs that these inputs lack."""
+        if metric == "cider" and rows.groupby("system").size().min() < 2:
+            return "needs a corpus of two images or more"
+        if metric in ("self_bleu", "div4") and rows["samples"].map(len).min() < 2:
+            return "needs several captions an image"
+        on_vectors = "clip_s" in metric and self.clip_vectors is not None
+        if metric.endswith("_s") and self.picture is None and not on_vectors:
+            return "needs pictures"
+        if "pac_s" in metric and self.pac_weights is None:
+            return "needs weights"
+        return None
+
+    def score(self, rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+        """Score rows of `system`, `image`, `samples` and `references`, one for each system's image.
+
+        The first sample is the system's caption; the others count only for length and diversity.
+        The result's `attrs` hold `signatures`, and `skipped`: what each metric left out needs.
+        """
+        for image, samples, references in zip(rows["image"], rows["samples"], rows["references"], strict=True):
+            if max(map(len, [*samples, *references])) > MAX_CHARACTERS:
+                raise CaptionlabError(f"A caption of the image {image!r} is over {MAX_CHARACTERS} characters long.")
+        skipped = {metric: reason for metric in metrics if (reason := self.obstacle(metric, rows))}
+        wanted = [metric for metric in metrics if metric not in skipped]
+        captions, references = [samples[0] for samples in rows["samples"]], rows["references"].tolist()
+        found: dict[str, Any] = {}
+        signatures = dict.fromkeys(NGRAM, f"tok:ptb-3.4.1|pycocoevalcap:{version('pycocoevalcap')}")
+        signatures["meteor"] += "|meteor:1.5|lang:en|norm:yes"
+        signatures["cider"] += "|cider-d|idf:scored-references"
+
+        with ExitStack() as stack:
+            if set(wanted) & set(NGRAM):
+                systems = list(rows.groupby("system", sort=False).indices.values())
+                ours, theirs = _tokenized(captions, references, systems)
+            if "meteor" in wanted:  # Java loads its paraphrases while the rest is computed.
+                meteor = stack.enter_context(ngrams.meteor_statistics(ours, theirs))
+            if any(metric.startswith("bleu") for metric in wanted):
+                found["bleu_counts"] = ngrams.bleu_statistics(ours, theirs)
+            if "rouge_l" in wanted:
+                found["rouge_l"] = ngrams.rouge_l(ours, theirs)
+            if "cider" in wanted:
+                found["cider"] = np.zeros(len(rows))
+                for own in systems:
+                    found["cider"][own] = ngrams.cider([ours[i] for i in own], [theirs[i] for i in own])
+            if "bertscore" in wanted:
+                found["bertscore"], signatures["bertscore"] = self._bertscore(captions, references)
+            for metric in grounded.WEIGHTS:
+                if {metric, f"ref{metric}"} & set(wanted):
+                    against = references if f"ref{metric}" in wanted else None
+                    scores, signature = self._grounded(metric, rows["image"].tolist(), captions, against)
+                    found |= scores
+                    signatures |= dict.fromkeys(scores, signature)
+            if "meteor" in wanted:
+                found["meteor_counts"] = meteor()
+
+        result = rows.drop(columns=["samples", "references"]).assign(caption=captions)
+        for metric in wanted:
+            if metric in corpus.POOLED:
+                column, finish = corpus.POOLED[metric]
+                result[metric], result[column] = finish(found[column]), found[column].tolist()
+            elif metric in found:
+                result[metric] = found[metric]
+            else:
+                result[metric] = [getattr(diversity, metric)(list(map(words, s))) for s in rows["samples"]]
+                signatures[metric] = "tok:words" + f"|smooth:4|nltk:{version('nltk')}" * (metric == "self_bleu")
+        ending = f"|captionlab:{version('captionlab')}"
+        result.attrs = {"signatures": {m: f"{m}|{signatures[m]}{ending}" for m in wanted}, "skipped": skipped}
+        return result
+
+    def _bertscore(self, captions: list[str], references: list[list[str]]) -> tuple[np.ndarray, str]:
+        from captionlab.metrics.bertscore import BertScore
+
+        log.info("scoring bertscore")
+        scorer = BertScore(self.bertscore_model)
+        signature = f"model:{scorer.name}|layer:{scorer.layer}|tok:{type(scorer.tokenizer).__name__}|idf:no|rescale:no"
+        return scorer(captions, references), f"{signature}|refs:max|{_versions('bert-score', 'transformers')}"
+
+    def _grounded(
+        self, metric: str, images: list[str], captions: list[str], references: list[list[str]] | None
+    ) -> tuple[dict[str, np.ndarray], str]:
+        log.info("scoring %s", metric)
+        towers: Any
+        if metric == "siglip_s":
+            from captionlab.encoders.siglip import Siglip
+
+            towers, signature = Siglip(self.siglip_model), f"model:{self.siglip_model}|prompt:none|case:lower"
+            signature += f"|{_versions('transformers')}"
+        else:
+            from captionlab.encoders.clip import Clip
+
+            name, weights = self.clip if metric == "clip_s" else ("ViT-B-32-quickgelu", str(self.pac_weights))
+            towers, signature = Clip(name, weights), f"model:{name}/{Path(weights).name}|prompt:{grounded.PROMPT!r}"
+            signature += f"|{_versions('open_clip_torch')}"
+        vectors = self.clip_vectors if metric == "clip_s" else None
+        if vectors is None:
+            assert self.picture is not None
+            vectors = grounded.image_vectors(towers, list(dict.fromkeys(images)), self.picture)
+        scores = grounded.grounded_scores(towers, metric, np.stack([vectors[i] for i in images]), captions, references)
+        return scores, f"{signature}|weight:{grounded.WEIGHTS[metric]}"
+
+
+def _versions(*packages: str) -> str:
+    return "|".join(f"{package}:{version(package)}" for package in packages)
+
+
+def _tokenized(
+    captions: list[str], references: list[list[str]], systems: list[Any]
+) -> tuple[list[str], list[list[str]]]:
+    groups = [[captions[i] for i in own] for own in systems]
+    groups += [[text for i in own for text in references[i]] for own in systems]
+    done = ngrams.tokenize(groups)
+    ours, theirs = list(captions), list(references)
+    for own, candidates, flat in zip(systems, done, map(iter, done[len(systems) :]), strict=False):
+        for i, candidate in zip(own, candidates, strict=True):
+            ours[i], theirs[i] = candidate, list(islice(flat, len(references[i])))
+    return ours, theirs

@@ -1,0 +1,1 @@
+"""What Snakemake and DVC share: jobs, receipts and the study folder."""

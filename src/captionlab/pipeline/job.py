@@ -1,0 +1,71 @@
+"""A job, and the receipt that says whether its outputs are still right.
+
+Neither Snakemake's nor DVC's own records survive a run of the other. A receipt does: it lies beside
+the outputs, and holds digests of the job's settings, code, inputs and outputs.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from captionlab.config import Study
+from captionlab.files import read_json
+from captionlab.pipeline.digests import STATE, code_digest, path_digest, value_digest
+from captionlab.pipeline.stages import Wildcards, stage_settings, watched_paths
+
+
+def job_name(stage: str, wildcards: Wildcards) -> str:
+    return "-".join([stage, *(value for key, value in sorted(wildcards.items()) if key != "seed")]) + wildcards.get(
+        "seed", ""
+    )
+
+
+def wiring_digest() -> str:
+    return value_digest([path_digest(Path("Snakefile")), path_digest(Path("workflow/rules"))])
+
+
+@dataclass
+class Job:
+    stage: str
+    study: Study
+    wildcards: Wildcards
+    inputs: dict[str, list[Path]] = field(default_factory=dict)
+    outputs: dict[str, list[Path]] = field(default_factory=dict)
+    key: str = ""
+
+    @property
+    def name(self) -> str:
+        return job_name(self.stage, self.wildcards)
+
+    @property
+    def receipt(self) -> Path:
+        return Path("data", self.study.name, "receipts", f"{self.name}.json")
+
+    @property
+    def scratch(self) -> Path:
+        """For resumable state. Only a run with the same settings, code and inputs finds it."""
+        return STATE / self.study.name / "checkpoints" / self.name / self.key
+
+    def input(self, name: str) -> Path:
+        (path,) = self.inputs[name]
+        return path
+
+    def output(self, name: str) -> Path:
+        (path,) = self.outputs[name]
+        return path
+
+    def settings(self) -> dict[str, Any]:
+        return stage_settings(self.stage, self.study, self.wildcards)
+
+    def fingerprint(self) -> str:
+        """All that the result depends on, other than the outputs of earlier jobs."""
+        watched = [path_digest(path) for path in watched_paths(self.stage, self.study, self.wildcards)]
+        return value_digest([self.settings(), code_digest(f"captionlab.stages.{self.stage}"), watched])
+
+    def valid_receipt(self) -> dict[str, Any] | None:
+        """The last run's receipt, if nothing that it records has changed since."""
+        receipt = read_json(self.receipt) if self.receipt.exists() else None
+        if not receipt or receipt["fingerprint"] != self.fingerprint():
+            return None
+        files = receipt["inputs"] | receipt["outputs"]
+        return receipt if all(path_digest(Path(path)) == digest for path, digest in files.items()) else None

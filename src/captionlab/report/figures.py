@@ -1,0 +1,66 @@
+"""The figures. Series differ in marker or dash as well as in colour, which is Okabe and Ito's."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from captionlab.report.results import select
+
+BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"
+CURVES = {
+    ("mhcg", "held"): ("MHCG, held", BLUE, "-"),
+    ("mhcg", "spoken"): ("MHCG, fresh", GREEN, ":"),
+    ("finetune", "spoken"): ("Fine-tune, fresh", ORANGE, "--"),
+}
+
+
+def _band(axes: Any, rows: pd.DataFrame, label: str, colour: str, dash: str, marker: str) -> None:
+    axes.plot(rows["round"], rows["value"], color=colour, linestyle=dash, marker=marker, markersize=4, label=label)
+    axes.fill_between(rows["round"], rows["low"], rows["high"], color=colour, alpha=0.12, linewidth=0)
+    axes.set_xlabel("Round")
+
+
+def _save(figure: Figure, path: Path) -> None:
+    for axes in figure.axes:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
+def likelihood_figure(table: pd.DataFrame, path: Path) -> None:
+    figure = Figure(figsize=(9, 4.4), layout="constrained")
+    titles = {"current": "Under each round's adapters (as in the paper)", "frozen": "Under the pretrained adapters"}
+    for axes, (adapters, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):
+        for (method, kind), (label, colour, dash) in CURVES.items():
+            for agent, marker in zip(table["agent"].unique(), "o^", strict=True):
+                rows = select(table, adapters=adapters, method=method, kind=kind, agent=agent)
+                _band(axes, rows, f"{label}: {agent}", colour, dash, marker)
+        axes.set_title(title, fontsize=11)
+    figure.axes[0].set_ylabel(r"$\log p(z^A, z^B \mid c, \phi^A, \phi^B)$")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    _save(figure, path)
+
+
+def acceptance_figure(table: pd.DataFrame, path: Path) -> None:
+    figure = Figure(figsize=(6, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for listener, style in zip(table["listener"].unique(), ((BLUE, "-", "o"), (ORANGE, "--", "^")), strict=True):
+        _band(axes, select(table, listener=listener), f"{listener} listens", *style)
+    axes.set(ylabel="Share of proposals accepted", ylim=(0, 1))
+    axes.legend(frameon=False)
+    _save(figure, path)
+
+
+def training_figure(histories: dict[str, pd.DataFrame], path: Path) -> None:
+    curves = {f"{name}: {part}": own for name, h in histories.items() for part, own in h.groupby("model", sort=False)}
+    figure = Figure(figsize=(9, 5), layout="constrained")
+    for axes, (title, rows) in zip(figure.subplots(2, len(curves) // 2).T.flat, curves.items(), strict=True):
+        axes.plot(rows["epoch"], rows["train"], color=BLUE, linestyle="--", label="training")
+        axes.plot(rows["epoch"], rows["val"], color=ORANGE, label="validation")
+        axes.set(xlabel="Epoch", ylabel="Loss")
+        axes.set_title(title, fontsize=10)
+    figure.axes[0].legend(frameon=False)
+    _save(figure, path)

@@ -1,0 +1,75 @@
+"""A table for people, as Markdown or LaTeX; and a tidy one as CSV. In each, text stays text."""
+
+import re
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*|<>&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[]))", r"\\\1", " ".join(text.split()))
+
+
+def _latex(text: str) -> str:
+    """pdfLaTeX stops at characters beyond Latin-1 letters, so those are shown by code point."""
+    plain = " ".join(text.split())
+    return "".join(
+        LATEX.get(c, c if " " <= c <= "~" or (c.isalpha() and c <= "ÿ") else f"(U+{ord(c):04X})") for c in plain
+    )
+
+
+@dataclass
+class Grid:
+    """A line break in a cell parts a value from its interval. `prose` marks columns of running text."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+    prose: tuple[int, ...] = ()
+
+    def markdown(self) -> str:
+        lines = ["| " + " | ".join(map(_markdown, row)) + " |" for row in (self.header, *self.rows)]
+        table = "\n".join([lines[0], "|" + "---|" * len(self.header), *lines[1:]])
+        return "\n\n".join([f"**{_markdown(self.title)}**", table, *map(_markdown, self.notes)]) + "\n"
+
+    def latex(self) -> str:
+        """Needs the packages booktabs and adjustbox."""
+
+        def cell(text: str) -> str:
+            value, _, interval = text.partition("\n")
+            return rf"\shortstack[l]{{{_latex(value)}\\\tiny {_latex(interval)}}}" if interval else _latex(value)
+
+        columns = "".join("p{7cm}" if i in self.prose else "l" for i in range(len(self.header)))
+        head, *body = (" & ".join(map(cell, row)) + r" \\" for row in (self.header, *self.rows))
+        return "\n".join(
+            [
+                r"\begin{table}\centering",
+                rf"\caption{{{_latex(self.title)}}}",
+                r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
+                rf"\begin{{tabular}}{{{columns}}}",
+                *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
+                r"\end{tabular}\end{adjustbox}",
+                rf"\par\smallskip\raggedright\footnotesize {' '.join(map(_latex, self.notes))}",
+                "\\end{table}\n",
+            ]
+        )
+
+
+def csv_text(table: pd.DataFrame, decimals: int | None = 6) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = table.map(lambda v: f"'{v}" if isinstance(v, str) and v.startswith(("=", "+", "-", "@")) else v)
+    return str((safe if decimals is None else safe.round(decimals)).to_csv(index=False, lineterminator="\n"))

@@ -1,0 +1,155 @@
+"""The tables in the papers' shapes, with the published figures beneath the measured ones."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from captionlab.report.grid import Grid
+from captionlab.report.published import published
+from captionlab.report.results import Results, select
+
+LABELS = {
+    **{f"bleu{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
+    **{"meteor": "METEOR", "rouge_l": "ROUGE-L", "cider": "CIDEr", "bertscore": "BERTScore", "clip_s": "CLIP-S"},
+    **{"refclip_s": "RefCLIP-S", "pac_s": "PAC-S", "refpac_s": "RefPAC-S", "siglip_s": "SigLIP-S"},
+    **{"dist1": "dist-1", "self_bleu": "self-BLEU", "div4": "div-4", "length": "length"},
+}
+INTERVALS = "Brackets hold 95% bootstrap intervals over images; ± is the standard deviation over seeds, if several."
+EXAMPLES, WORDS = 3, 10
+
+
+def shown(row: Any, decimals: int = 3) -> str:
+    """A measured value with its interval, or a published one as it was printed."""
+    if "low" not in row:
+        return f"{row['value']:g}"
+    spread = f" ±{row['seed_sd']:.{decimals}f}" if pd.notna(row.get("seed_sd")) else ""
+    return f"{row['value']:.{decimals}f}{spread}\n[{row['low']:.{decimals}f}, {row['high']:.{decimals}f}]"
+
+
+def _rows(
+    table: pd.DataFrame, keys: list[str], columns: list[dict[str, Any]], gaps: Iterable[str] = ()
+) -> list[list[str]]:
+    """One row for each value of `keys`; `gaps` says why each column might be empty."""
+    reasons = list(gaps) or ["-"] * len(columns)
+    rows = []
+    for values, own in table.groupby(keys, sort=False):
+        found = (select(own, **column) for column in columns)
+        cells = [why if match.empty else shown(match.iloc[0]) for match, why in zip(found, reasons, strict=True)]
+        label = [*map(str, values[:-1]), f"{values[-1]}{'' if 'low' in table else ' (published)'}"]
+        rows.append(label + cells)
+    return rows
+
+
+def _scored_by(results: Results, table: str) -> list[str]:
+    signature = results.signatures[table].get("bertscore", "")
+    return [f"BERTScore: {', '.join(signature.split('|')[1:3]).replace(':', ' ')}."] * bool(signature)
+
+
+def _fusion(results: Results, table: pd.DataFrame) -> Grid:
+    asked = {*table["metric"], *(metric for _, metric in results.skipped)}
+    cells = list(product(results.agents, (metric for metric in LABELS if metric in asked)))
+    by_agent = pd.concat(select(table, agent=agent) for agent in results.agents)
+    columns = [{"dataset": dataset, "metric": metric} for dataset, metric in cells]
+    rows = _rows(by_agent, ["agent", "method"], columns, (results.skipped.get(cell, "-") for cell in cells))
+    theirs = dict(zip(sorted(results.agents, key=lambda name: name == "coco"), ("cc3m", "coco"), strict=True))
+    columns = [{"dataset": theirs[dataset], "metric": metric} for dataset, metric in cells]
+    rows += _rows(published("fusion"), ["agent", "method"], columns)
+    sizes = " and ".join(f"{select(table, dataset=name)['images'].max()} {name}" for name in results.agents)
+    notes = [
+        f"Measured on {sizes} test images.",
+        "Published rows are Matsui et al.'s, with GPT-2 on the validation sets of "
+        + " and of ".join(f"{source.upper()} (in the {name} columns)" for name, source in theirs.items())
+        + ". Their CLIP-S appears to be the bare cosine; ours is CLIPScore, 2.5 times the cosine.",
+        *_scored_by(results, "fusion"),
+    ]
+    header = ["Agent", "Method", *(f"{dataset} {LABELS[metric]}" for dataset, metric in cells)]
+    return Grid("The game, Table 2: captioning on each test set", header, rows, notes)
+
+
+def _flat(results: Results, name: str, table: pd.DataFrame, key: str, title: str, note: str) -> Grid:
+    columns = [{"metric": metric} for metric in results.signatures[name]]
+    rows = _rows(table, [key], columns) + _rows(published(name), [key], columns)
+    notes = [f"Measured on {table['images'].max()} images. {note}", *_scored_by(results, name)]
+    return Grid(title, [key.capitalize(), *(LABELS[c["metric"]] for c in columns)], rows, notes)
+
+
+def _by_round(table: pd.DataFrame, keys: list[str], title: str, decimals: int) -> Grid:
+    series = {", ".join(values): own.set_index("round") for values, own in table.groupby(keys, sort=False)}
+    rounds = table["round"].unique()
+    rows = [[str(n), *(shown(own.loc[n], decimals) for own in series.values())] for n in rounds]
+    return Grid(title, ["Round", *series], rows, [f"Measured on {table['images'].max()} of the game's images."])
+
+
+def _spread(images: pd.Series, count: int) -> list[str]:
+    """Evenly spaced, so that examples are not picked by their captions."""
+    distinct = images.unique()
+    return list(distinct[np.unique(np.linspace(0, len(distinct) - 1, count).astype(int))])
+
+
+def _examples(frame: pd.DataFrame, title: str, columns: dict[str, str], count: int = EXAMPLES) -> Grid:
+    first = select(frame, seed=frame["seed"][0])
+    sets = [own for _, own in first.groupby("dataset", sort=False)] if "dataset" in first else [first]
+    picked = pd.concat(select(own, image=image) for own in sets for image in _spread(own["image"], count))
+    prose = tuple(i for i, column in enumerate(columns) if column.endswith("caption"))
+    return Grid(title, list(columns.values()), picked[list(columns)].to_numpy().tolist(), prose=prose)
+
+
+def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -> dict[str, Grid]:
+    """`notes` are what must be said of the study's data wherever its results appear."""
+    first, second = results.agents
+    gap = tables["gap_closed"]
+    measured = {
+        "fusion": _fusion(results, tables["fusion"]),
+        "agreement": _flat(
+            results,
+            "agreement",
+            tables["agreement"],
+            "method",
+            "The game, Table 5: agreement between the agents' captions of the game's images",
+            f"The {first} agent's caption is scored against the {second} agent's. Each agent captions afresh, "
+            "except in mhcg_held, which compares the captions that the two hold when the game ends.",
+        ),
+        "gap_closed": Grid(
+            "Share of the gap between the two specialists that fusion closes",
+            ["Method", *(LABELS[metric] for metric in gap["metric"].unique())],
+            _rows(gap, ["method"], [{"metric": metric} for metric in gap["metric"].unique()]),
+            ["At 1, each agent matches each pretrained specialist on its own test set; at 0, nothing is gained."],
+        ),
+        "diffusion": _flat(
+            results,
+            "diffusion",
+            tables["diffusion"],
+            "system",
+            "The diffusion captioner, Table 1: quality and diversity",
+            "Quality is the first sample's; length and diversity use all samples. Published rows are from Hirano "
+            "and Kobayashi, on Karpathy's 5,000 test images; their BERTScore is probably DeBERTa's, on another scale.",
+        ),
+        "likelihood": _by_round(
+            tables["likelihood"], ["adapters", "method", "kind", "agent"], "The game, Figure 3: joint log-likelihood", 1
+        ),
+        "acceptance": _by_round(tables["acceptance"], ["listener"], "Share of proposals that each listener accepts", 3),
+    }
+    for grid in measured.values():
+        grid.notes.append(INTERVALS)
+    claims = tables["claims"][["claim", "verdict", "evidence"]].to_numpy().tolist()
+    words = tables["new_words"].query("right > 0").groupby(["agent", "method"], sort=False).head(WORDS)
+    said = {"image": "Image", "system": "System", "caption": "Caption"}
+    pair = {"image": "Image", "method": "Method", "caption": first, "partner_caption": second}
+    every = {"claims": Grid("The papers' claims", ["Claim", "Verdict", "Evidence"], claims, [INTERVALS], (0, 2))}
+    every |= measured | {
+        "new_words": Grid(
+            "Words that an agent uses without having been pretrained on them",
+            ["Agent", "Method", "Word", "Uses", "Right uses"],
+            words.astype(str).to_numpy().tolist(),
+            [f"A use is right when a reference of the image has the word. The top {WORDS} are shown; the CSV has all."],
+        ),
+        "examples_fusion": _examples(results.fusion, "The game, Table 3: captions", {"dataset": "Test set"} | said),
+        "examples_agreement": _examples(results.agreement, "The game, Table 4: captions of the game's images", pair),
+        "examples_diffusion": _examples(results.diffusion, "The diffusion captioner, Table 2: captions", said, 8),
+    }
+    for grid in every.values():
+        grid.notes += notes
+    return every

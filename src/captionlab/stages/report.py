@@ -1,0 +1,44 @@
+"""Build the report page."""
+
+from typing import Any
+
+import pandas as pd
+
+from captionlab.data.manifest import ROLES, Manifest
+from captionlab.files import read_json, write_text
+from captionlab.pipeline.job import Job
+from captionlab.report.departures import departures
+from captionlab.report.gallery import Album, data_uri, gallery, replays
+from captionlab.report.grid import Grid
+from captionlab.report.layouts import grids
+from captionlab.report.page import render_page
+from captionlab.report.provenance import provenance
+from captionlab.report.results import Results
+
+
+def run(job: Job, settings: dict[str, Any]) -> None:
+    results = Results.read(job.inputs)
+    tables = {path.stem: pd.read_csv(path, keep_default_na=False, na_values=[""]) for path in job.inputs["tables"]}
+    albums = {path.stem: Album(Manifest(path), job.study.folder(path.stem)) for path in job.inputs["manifests"]}
+    known = {agent: albums[agent].manifest.pretraining_words() for agent in results.agents}
+    sizes = [
+        [
+            name,
+            *(f"{n:,}" for n in (*map(s["images"].get, ROLES), len(s["unreadable"]), s["repeated"], s["incomplete"])),
+        ]
+        for name, s in read_json(job.input("summary")).items()
+    ]
+    columns = ["Dataset", "Test", "Validation", "Game", "Pretraining", "Unreadable", "Repeated", "Incomplete"]
+    page = render_page(
+        settings=settings,
+        data=Grid("Images", columns, sizes, ["Counts of images. Those in the last three columns were left out."]),
+        departures=Grid(
+            "Settings that differ from the paper preset", ["Setting", "Here", "Paper"], departures(settings)
+        ),
+        grids=grids(results, tables, []),
+        figures={path.stem: data_uri(path.read_bytes(), "png") for path in job.inputs["figures"]},
+        gallery=gallery(results, albums, known),
+        replays=replays(results, albums, known),
+        provenance=provenance(job.receipt.parent, results.signatures),
+    )
+    write_text(job.output("page"), page)

@@ -1,0 +1,67 @@
+# small's sizes and models, on downloaded COCO (19 GB) and real CC3M (5 shards).
+name: subset
+seeds: [0]
+
+encoders:
+  clip: {model: ViT-B-32-quickgelu, pretrained: openai}
+
+datasets:
+  cc3m:
+    format: webdataset
+    path: cc3m
+    download:
+      - {url: "https://huggingface.co/datasets/pixparse/cc3m-wds/resolve/main/cc3m-train-{0000..0575}.tar", pairs: 5045}
+      - {url: "https://huggingface.co/datasets/pixparse/cc3m-wds/resolve/main/cc3m-validation-{0000..0015}.tar", pairs: 840}
+    pretrain: 9700
+    game: 800
+    val: 500
+    test: 1000
+    shards: 4
+    note: cc3m is a subset of 12,000 CC3M pairs.
+  coco:
+    format: karpathy
+    path: coco
+    annotations: dataset_coco.json
+    download:
+      - {url: "https://cs.stanford.edu/people/karpathy/deepimagesent/caption_datasets.zip", provides: dataset_coco.json}
+      - {url: "http://images.cocodataset.org/zips/train2014.zip", provides: train2014}
+      - {url: "http://images.cocodataset.org/zips/val2014.zip", provides: val2014}
+    pretrain: 5488
+    game: 800
+    val: 250
+    test: 500
+    shards: 4
+    note: coco is a subset of 7,038 images, each drawn from its own part of the Karpathy split.
+
+agents:
+  cc3m:
+    encoder: clip
+    adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
+    decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
+  coco:
+    encoder: clip
+    adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
+    decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
+
+game:
+  rounds: 5
+  epochs: 2
+  decoder_lr: 1.0e-3
+  adapter_lr: 1.0e-5
+  lora_dropout: 0.0
+  buffer: 1000
+  monitored: 200
+
+evaluation: {temperature: 0, beams: 3}
+
+diffusion:
+  dataset: coco
+  encoder: clip
+  model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 8, lr: 1.5e-3}
+  sampling: {steps: 20, updates: 1, step_size: 0.1}
+
+scoring:
+  clip: clip
+  fusion: [bleu4, meteor, cider, bertscore, clip_s, pac_s, refpac_s, siglip_s]
+  bertscore_model: roberta-base
+  diffusion_bertscore_model: roberta-base

@@ -1,0 +1,40 @@
+rule train_diffusion:
+    """Train a diffusion captioner, with or without the classifier."""
+    input:
+        wiring.stale("train_diffusion"),
+        manifest=MANIFEST.format(dataset=study.diffusion.dataset),
+        features=wiring.features(study.diffusion.encoder, study.diffusion.dataset, pretraining=True),
+    output:
+        model=update(directory(MODELS + "/{system}{seed}")),
+        history=update(RESULTS + "/history/{system}{seed}.csv"),
+        receipt=update(wiring.receipt("train_diffusion", "system", "seed")),
+    log:
+        wiring.log("train_diffusion", "system", "seed"),
+    threads: study.compute.threads * study.compute.processes
+    resources:
+        **wiring.resources(gpus=study.compute.gpus),
+    params:
+        wiring.arguments,
+    shell:
+        "captionlab job train_diffusion {params}"
+
+
+rule caption_diffusion:
+    """Sample captions of the test images. `classifier_unguided` is `classifier` with guidance off."""
+    input:
+        wiring.stale("caption_diffusion"),
+        manifest=MANIFEST.format(dataset=study.diffusion.dataset),
+        features=wiring.features(study.diffusion.encoder, study.diffusion.dataset),
+        model=lambda wildcards: MODELS + "/" + wildcards.system.removesuffix("_unguided") + wildcards.seed,
+    output:
+        captions=update(CAPTIONS + "/{system}{seed}.json"),
+        receipt=update(wiring.receipt("caption_diffusion", "system", "seed")),
+    log:
+        wiring.log("caption_diffusion", "system", "seed"),
+    threads: study.compute.threads
+    resources:
+        **wiring.resources(),
+    params:
+        wiring.arguments,
+    shell:
+        "captionlab job caption_diffusion {params}"
