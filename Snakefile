@@ -1,4 +1,4 @@
-"""Both papers, from data to tables. params.yaml is the demo; workflow/presets holds the larger studies."""
+# Both papers, from data to tables. params.yaml is the demo; workflow/presets holds the larger studies.
 
 from captionlab.pipeline.wiring import Wiring
 

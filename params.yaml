@@ -33,7 +33,8 @@ agents:
     decoder: {language_model: null, vocabulary: 400, layers: 2, width: 96, heads: 4, dropout: 0.0, prefix: 3, max_tokens: 24, epochs: 20, lr: 2.0e-3}
 
 game:
-  rounds: 6
+  rounds: 4
+  proposals: 2
   epochs: 15
   decoder_lr: 3.0e-3
   adapter_lr: 1.0e-5
@@ -46,7 +47,7 @@ evaluation: {temperature: 0, beams: 3}
 diffusion:
   dataset: album
   encoder: clip
-  model: {layers: 2, width: 96, heads: 4, dropout: 0.0, embedding: 32, length: 7, epochs: 120, lr: 3.0e-3}
+  model: {layers: 2, width: 96, heads: 4, dropout: 0.0, embedding: 32, length: 7, epochs: 80, lr: 3.0e-3}
   sampling: {steps: 20, updates: 3, step_size: 0.1}
 
 scoring:

@@ -1,8 +1,10 @@
 """The `captionlab` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import argparse
+import ctypes
 import json
 import logging
+import platform
 import signal
 import sys
 from collections import Counter
@@ -119,8 +121,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands each freed tensor back to the system, and a tenth of a CPU job goes on faulting it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
 def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
+    _keep_freed_memory()
     log = logging.getLogger("captionlab")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

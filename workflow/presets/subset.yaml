@@ -45,8 +45,9 @@ agents:
 
 game:
   rounds: 5
+  proposals: 2
   epochs: 2
-  decoder_lr: 1.0e-3
+  decoder_lr: 5.0e-4
   adapter_lr: 1.0e-5
   lora_dropout: 0.0
   buffer: 1000

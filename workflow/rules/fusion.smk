@@ -68,9 +68,9 @@ rule caption_agents:
     """Caption the test sets and the game's images with one method's agents."""
     input:
         wiring.stale("caption_agents"),
+        **pool_features(),
         manifests=expand(MANIFEST, dataset=AGENTS),
         models=of_agents(MODELS),
-        **pool_features(),
     output:
         captions=update(directory(of_agents(CAPTIONS))),
         receipt=update(wiring.receipt("caption_agents", "method", "seed")),

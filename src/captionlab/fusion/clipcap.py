@@ -113,7 +113,6 @@ class ClipCap(nn.Module):
             attention_mask=torch.ones(prefix.shape[:2], dtype=torch.long, device=z.device),
             num_beams=sampling.beams,
             do_sample=False,
-            early_stopping=True,
             max_new_tokens=self.settings.max_tokens,
             eos_token_id=self.end,
             pad_token_id=self.end,

@@ -1,5 +1,7 @@
 """Where LoRA sits in an agent."""
 
+import warnings
+
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 from torch import nn
@@ -27,7 +29,12 @@ def add_lora(agent: Agent, settings: Game) -> None:
     lora = LoraConfig(
         r=settings.lora_rank, lora_alpha=settings.lora_alpha, lora_dropout=settings.lora_dropout, target_modules=names
     )
-    inject_adapter_in_model(lora, agent).eval()
+    with warnings.catch_warnings():  # peft gets GPT-2's transposed layers right, and says so for each.
+        warnings.filterwarnings("ignore", "fan_in_fan_out")
+        inject_adapter_in_model(lora, agent).eval()
+    for name, weight in agent.named_parameters():
+        if "lora_embedding_B" in name:  # peft draws it from N(0, 1): one step would swamp embeddings of size 0.02.
+            weight.data /= weight.shape[0] ** 0.5
 
 
 def merge_lora(agent: Agent) -> None:

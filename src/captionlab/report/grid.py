@@ -47,7 +47,7 @@ class Grid:
         return "\n\n".join([f"**{_markdown(self.title)}**", table, *map(_markdown, self.notes)]) + "\n"
 
     def latex(self) -> str:
-        """Needs the packages booktabs and adjustbox."""
+        """Needs the packages booktabs and graphicx."""
 
         def cell(text: str) -> str:
             value, _, interval = text.partition("\n")
@@ -59,10 +59,10 @@ class Grid:
             [
                 r"\begin{table}\centering",
                 rf"\caption{{{_latex(self.title)}}}",
-                r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-                r"\end{tabular}\end{adjustbox}",
+                r"\end{tabular}}",
                 rf"\par\smallskip\raggedright\footnotesize {' '.join(map(_latex, self.notes))}",
                 "\\end{table}\n",
             ]

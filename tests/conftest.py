@@ -1,0 +1,32 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    path = Path(__file__).resolve().parents[2] / "shared/data"
+    if not path.is_dir():
+        pytest.skip("the real data is not in ../shared/data")
+    return path
+
+
+@pytest.fixture(scope="session")
+def clip():
+    from captionlab.encoders.clip import Clip
+
+    return Clip("ViT-B-32-quickgelu", "openai")
+
+
+@pytest.fixture(autouse=True)
+def _work_in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,96 @@
+"""Tiny models, files and studies that several test files use."""
+
+import io
+import json
+import subprocess
+import tarfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+from ruamel.yaml import YAML
+
+from captionlab import config
+from captionlab.data.manifest import Pairs
+from captionlab.pipeline.settings import merged, read_yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+ENCODER = config.Encoder(pretrained="openai")
+CAPTIONS = ["a red cat", "a blue dog on grass", "two birds", "a green car in a street"]
+COMPACT = {"language_model": None, "layers": 1, "width": 32, "heads": 2, "dropout": 0.0, "prefix": 2, "vocabulary": 300}
+
+
+def vectors(texts, width=8):
+    return np.stack([np.random.default_rng(zlib.crc32(t.encode())).normal(size=width) for t in texts]).astype("f4")
+
+
+def pairs(captions=CAPTIONS, repeats=1):
+    return Pairs(np.tile(np.arange(len(captions)), repeats), pa.array(list(captions) * repeats))
+
+
+def stored(features):
+    from captionlab.encoders.store import Features
+
+    np.save("features.npy", features)
+    return Features([Path("features.npy")])
+
+
+def tiny_agent(width=8, seed=0, captions=CAPTIONS, **decoder):
+    from captionlab.fusion.agent import Agent
+    from captionlab.fusion.pretraining import new_agent
+
+    shape = {} if decoder.get("language_model") else COMPACT
+    settings = config.Agent(encoder="clip", adapter={"hidden": 16}, decoder=shape | {"max_tokens": 20} | decoder)
+    new_agent(settings, ENCODER, width, pairs(captions), seed).save(folder := Path(f"agent{seed}"))
+    return Agent.load(folder)
+
+
+def tiny_player(seed=0, pool=None, width=8, agent=None, **game):
+    from captionlab.fusion.player import Player
+
+    settings = config.Game(**{"rounds": 2, "epochs": 1, "decoder_lr": 1e-2, "adapter_lr": 1e-2} | game)
+    pool = vectors("abcdef", width) if pool is None else pool
+    buffer = vectors(CAPTIONS, width), CAPTIONS
+    return Player(agent or tiny_agent(width, seed), lambda texts: vectors(texts, width), pool, buffer, settings)
+
+
+def jpeg(number, side=32):
+    pixels = np.random.default_rng(number).integers(0, 256, (side, side, 3), np.uint8)
+    Image.fromarray(pixels).save(stream := io.BytesIO(), "JPEG")
+    return stream.getvalue()
+
+
+def tar(members):
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w") as archive:
+        for name, data in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(data)
+            archive.addfile(info, io.BytesIO(data))
+    return stream.getvalue()
+
+
+def write(name, content):
+    (path := Path(name)).parent.mkdir(parents=True, exist_ok=True)
+    content = json.dumps(content) if isinstance(content, dict | list) else content
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def sh(command, cwd=".", check=True):
+    done = subprocess.run(command, shell=True, cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert (done.returncode == 0) == check, done.stdout[-4000:]
+    return done.stdout
+
+
+def set_params(folder, **changes):
+    path = Path(folder, "params.yaml")
+    YAML().dump(merged(read_yaml(path), changes), path)
+
+
+def commit(folder):
+    sh(
+        "git config user.name test && git config user.email test@example.org && git add -A && git commit -qm study",
+        folder,
+    )

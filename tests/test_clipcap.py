@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import CAPTIONS, ENCODER, pairs, stored, tiny_agent, tiny_player, vectors
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast, TopPLogitsWarper
+
+from captionlab import CaptionlabError, config
+from captionlab.config import Sampling
+from captionlab.files import read_json, write_json
+from captionlab.fusion.agent import Agent
+from captionlab.fusion.clipcap import train_tokenizer
+from captionlab.fusion.pretraining import new_agent, train_decoder
+from captionlab.fusion.sampling import next_tokens
+
+GREEDY = Sampling(temperature=0)
+
+
+@pytest.mark.parametrize("top_p", [0.05, 0.5, 0.8, 1.0])
+def test_nucleus_sampling_has_the_distribution_of_transformers(top_p):
+    torch.manual_seed(0)
+    logits = torch.randn(1, 12)
+    expected = TopPLogitsWarper(top_p)(None, logits / 0.7).softmax(1)[0]
+    drawn = next_tokens(logits.expand(50_000, -1), Sampling(temperature=0.7, top_p=top_p))
+    found = torch.bincount(drawn, minlength=12) / len(drawn)
+    torch.testing.assert_close(found, expected, atol=0.008, rtol=0)
+    assert found[expected == 0].sum() == 0
+
+
+@given(st.text("abcxyzéß猫🐱", min_size=1))
+def test_tokenizer_spells_any_word(word):
+    tokenizer = train_tokenizer(CAPTIONS, 300)
+    assert tokenizer.decode(tokenizer.encode(f"a {word}").ids).strip() == f"a {word}"
+
+
+@pytest.mark.parametrize("sampling", [GREEDY, Sampling(temperature=0, beams=3), Sampling(temperature=0.3)])
+def test_a_trained_decoder_says_each_images_caption_as_rows_finish(sampling):
+    agent, features = tiny_agent(epochs=60, lr=1e-2), vectors(CAPTIONS)
+    train_decoder(agent, stored(features), pairs(), pairs(), seed=0)
+    assert agent.caption(features, sampling) == CAPTIONS
+
+
+def test_pretrained_gpt2_trains_and_decodes():
+    captions, decoder = ["A red cat.", "Two birds fly."], {"prefix": 2, "max_tokens": 8, "epochs": 14, "lr": 5e-4}
+    agent = new_agent(config.Agent(encoder="clip", decoder=decoder), ENCODER, 8, pairs(captions), seed=0)
+    features = 4 * vectors(captions)
+    history = train_decoder(agent, stored(features), pairs(captions), pairs(captions), seed=0)
+    assert history[-1]["val"] < history[0]["val"] / 4
+    assert agent.caption(features, GREEDY) == captions
+
+
+def test_any_causal_language_model_can_play():
+    shape = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    LlamaForCausalLM(LlamaConfig(vocab_size=300, **shape)).save_pretrained("llama")
+    PreTrainedTokenizerFast(tokenizer_object=train_tokenizer(CAPTIONS, 300), eos_token="<end>").save_pretrained("llama")
+    player = tiny_player(agent=tiny_agent(language_model="llama"))
+    player.captions = player.propose()
+    player.update_decoder(seed=0)
+    moved = [name for name, p in player.agent.named_parameters() if "lora_B" in name and p.any()]
+    assert any("q_proj" in name for name in moved)
+    assert not any("lm_head" in name for name in moved)  # Only a decoder from scratch adapts its head.
+
+
+def test_a_newer_model_format_is_refused_by_name():
+    tiny_agent()
+    write_json(path := Path("agent0/config.json"), read_json(path) | {"format": 2})
+    with pytest.raises(CaptionlabError, match="model format 2"):
+        Agent.load(Path("agent0"))

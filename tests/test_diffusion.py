@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import CAPTIONS, ENCODER, pairs, stored, vectors
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import norm
+from transformers.models.bert.modeling_bert import BertConfig, BertLayer
+
+from captionlab.config import Denoiser, Denoising
+from captionlab.diffusion.denoiser import Network
+from captionlab.diffusion.fitting import train_captioner
+from captionlab.diffusion.model import DiffusionCaptioner
+from captionlab.diffusion.process import Process
+from captionlab.diffusion.sampling import caption
+
+TINY = Denoiser(layers=1, width=32, heads=2, dropout=0, embedding=8, length=6, epochs=350, lr=1e-2, timesteps=100)
+
+
+def test_schedule_is_the_square_root_one():
+    t, alpha_bar = np.arange(2000), Process(2000).alpha_bar.numpy()
+    assert alpha_bar[:-1] == pytest.approx((1 - np.sqrt(t / 2000 + 1e-4)) / 0.99, rel=1e-5)
+    assert alpha_bar[-1] == pytest.approx(alpha_bar[-2] * 0.001, rel=1e-4)  # β is capped.
+
+
+def test_forward_process_equals_the_chain_of_single_steps():
+    torch.manual_seed(0)
+    process, x0 = Process(20), torch.full((100_000, 1, 1), 2.0)
+    chain = x0
+    for t in range(1, 13):
+        kept = process.alpha_bar[t] / process.alpha_bar[t - 1]
+        chain = kept.sqrt() * chain + (1 - kept).sqrt() * torch.randn_like(chain)
+    direct = process.add_noise(x0, torch.full((len(x0),), 12), torch.randn_like(x0))
+    assert [direct.mean().item(), direct.std().item()] == pytest.approx(
+        [chain.mean().item(), chain.std().item()], abs=0.012
+    )
+
+
+@given(st.integers(1, 40), st.integers(1, 9), st.floats(-2, 2), st.floats(-2, 2))
+def test_posterior_is_bayes_rule_on_a_grid(s, jump, x0, xt):
+    process, t, grid = Process(50), s + jump, np.linspace(-8, 8, 16001)
+    earlier, kept = process.alpha_bar[s].item(), (process.alpha_bar[t] / process.alpha_bar[s]).item()
+    weight = norm.pdf(grid, earlier**0.5 * x0, (1 - earlier) ** 0.5) * norm.pdf(xt, kept**0.5 * grid, (1 - kept) ** 0.5)
+    mean = np.average(grid, weights=weight)
+    found = [part.item() for part in process.posterior(torch.tensor(x0), torch.tensor(xt), t, s)]
+    assert found == pytest.approx([mean, np.average((grid - mean) ** 2, weights=weight)], abs=1e-4)
+
+
+def test_denoiser_layer_is_berts():
+    ours = Network(TINY, None).layers[0].eval()
+    shape = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 128, "layer_norm_eps": 1e-5}
+    bert = BertLayer(BertConfig(**shape, attn_implementation="eager")).eval()
+    attention = bert.attention.self
+    for part in ("weight", "bias"):
+        joined = torch.cat([getattr(layer, part) for layer in (attention.query, attention.key, attention.value)])
+        getattr(ours.self_attn, f"in_proj_{part}").data = joined
+    ours.self_attn.out_proj = bert.attention.output.dense
+    ours.linear1, ours.linear2 = bert.intermediate.dense, bert.output.dense
+    x = torch.randn(1, 6, 32)
+    torch.testing.assert_close(ours(x)[0], bert(x)[0].view(6, 32))
+
+
+def right_share(model, **settings):
+    torch.manual_seed(0)
+    said = caption(model, np.tile(vectors(CAPTIONS), (25, 1)), Denoising(steps=20, step_size=0.3, **settings))
+    return np.mean(np.array(said) == CAPTIONS * 25)
+
+
+def trained(has_classifier):
+    data = stored(vectors(CAPTIONS)), pairs(repeats=16), pairs()
+    train_captioner(TINY, ENCODER, has_classifier, *data, seed=0)[0].save(Path("model"))
+    return DiffusionCaptioner.load(Path("model"))
+
+
+def test_only_guidance_ties_the_classifier_model_to_its_image():
+    model = trained(has_classifier=True)
+    assert right_share(model, updates=0) < 0.4
+    assert right_share(model) > 0.8
+
+
+def test_cross_attention_ties_the_classifier_free_model_to_its_image():
+    assert right_share(trained(has_classifier=False)) > 0.8

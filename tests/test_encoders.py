@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from PIL import Image
+
+from captionlab import CaptionlabError
+from captionlab.config import Encoder
+from captionlab.encoders.clip import Clip
+from captionlab.encoders.towers import load_tower
+
+TOWER = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+
+
+def tiny_blip(folder, kind=transformers.BlipForImageTextRetrieval):
+    torch.manual_seed(0)
+    vision = TOWER | {"image_size": 32, "patch_size": 16, "initializer_range": 0.02}
+    model = kind(transformers.BlipConfig(text_config=TOWER, vision_config=vision, image_text_hidden_size=12)).eval()
+    model.save_pretrained(folder)
+    transformers.BlipImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return model
+
+
+def test_shared_prefixes_give_open_clips_own_vectors(clip):
+    captions = ["a cat", "a cat on a mat", "A cat", "a dog on a mat", "", "a cat", "!!!", "猫 " + "very long " * 60]
+    tokens = clip.tokenizer(captions)
+    assert tokens[-1, -1] == clip.tokenizer.eot_token_id  # Cut, with the end token kept.
+    expected = clip.model.encode_text(tokens.to(clip.model.text_projection.device), normalize=True)
+    assert clip.texts(captions) == pytest.approx(expected.cpu().numpy(), abs=2e-6)
+
+
+@pytest.mark.parametrize(("name", "message"), [("ViT-B-32", "use ViT-B-32-quickgelu"), ("ViT-Z", "no model")])
+def test_a_wrong_clip_name_is_an_error(name, message):
+    with pytest.raises(CaptionlabError, match=message):
+        Clip(name, "openai")
+
+
+def test_blip_features_are_the_ones_that_it_retrieves_with():
+    model, picture = tiny_blip("blip"), Image.new("RGB", (40, 40), "red")
+    tower = load_tower(Encoder(kind="blip", model="blip"))
+    pixels = tower.preprocess([picture], return_tensors="pt").pixel_values
+    output = model(input_ids=torch.tensor([[1, 2]]), pixel_values=pixels, use_itm_head=False)
+    text = torch.nn.functional.normalize(model.text_proj(output.question_embeds[:, 0])).detach().numpy()
+    assert np.sum(tower.images([picture]) * text) == pytest.approx(output.itm_score.item(), abs=1e-4)
+
+
+def test_blip_without_its_projection_is_refused():
+    tiny_blip(Path("blip"), transformers.BlipForConditionalGeneration)
+    with pytest.raises(CaptionlabError, match="image projection"):
+        load_tower(Encoder(kind="blip", model="blip"))

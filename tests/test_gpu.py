@@ -1,0 +1,34 @@
+"""CUDA paths. On a machine with a GPU, the other model tests run on it too."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import CAPTIONS, ENCODER, pairs, stored, tiny_agent, vectors
+from test_diffusion import TINY, right_share
+from test_game import played
+
+from captionlab.config import Sampling
+from captionlab.diffusion.fitting import train_captioner
+from captionlab.fusion.pretraining import train_decoder
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+
+
+def test_the_decoder_trains_in_bf16_and_decodes():
+    agent, seen = tiny_agent(epochs=80, lr=1e-2), set()
+    agent.decoder.mapper.register_forward_hook(lambda _, __, out: seen.add((out.device.type, out.dtype)))
+    train_decoder(agent, stored(vectors(CAPTIONS)), pairs(), pairs(), seed=0)
+    assert ("cuda", torch.bfloat16) in seen
+    assert agent.caption(vectors(CAPTIONS), Sampling(temperature=0)) == CAPTIONS
+
+
+def test_the_game_runs():
+    match = played("mhcg")
+    assert match.players["a"].z.is_cuda
+    assert np.isfinite([row["current"] for row in match.likelihoods]).all()
+
+
+def test_guided_diffusion_finds_its_image():
+    model, _ = train_captioner(TINY, ENCODER, True, stored(vectors(CAPTIONS)), pairs(repeats=16), pairs(), seed=0)
+    assert model.embedding.weight.is_cuda
+    assert right_share(model) > 0.7

@@ -1,0 +1,136 @@
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, sh, write
+from markdown_it import MarkdownIt
+from playwright.sync_api import sync_playwright
+
+from captionlab.metrics.bootstrap import Estimate
+from captionlab.report.claims import claims_table, verdict
+from captionlab.report.grid import Grid
+from captionlab.report.layouts import grids
+from captionlab.report.page import render_page
+from captionlab.report.published import published
+from captionlab.report.results import Results, select
+from captionlab.report.tidy import gap_closed, tidy_tables
+
+DEMO = ROOT / "results/demo"
+HOSTILE = r"<script>alert(1)</script> & % _x_ # | $ {} \input{x} [a](b) *b* `c` ~ ^ 猫"
+
+
+@pytest.fixture
+def results():
+    names = ("fusion", "agreement", "diffusion", "likelihoods", "turns")
+    return Results.read({name: sorted(DEMO.glob(f"scores/{name}*")) for name in names})
+
+
+def test_gap_closed_gives_minus_24_percent_for_the_papers_table(results):
+    results.fusion = select(published("fusion"), metric="bleu4").assign(seed=0, image="all")
+    assert gap_closed(results, "mhcg", "value").value == pytest.approx(-0.24, abs=0.005)
+    assert gap_closed(results, "finetune", "value").value == pytest.approx(-0.28, abs=0.005)
+
+
+@pytest.mark.parametrize(("centre", "expected"), [(2, "reproduced"), (0.5, "inconclusive"), (-2, "contradicted")])
+def test_a_verdict_follows_the_interval(centre, expected):
+    assert verdict(Estimate(centre, centre + np.linspace(-1, 1, 99))) == expected
+
+
+def test_claims_turn_over_when_the_systems_are_swapped(results):
+    words = tidy_tables(results)["new_words"]
+    before = claims_table(results, words).set_index("claim")
+    results.fusion["method"] = results.fusion["method"].replace({"mhcg": "finetune", "finetune": "mhcg"})
+    after = claims_table(results, words).set_index("claim")
+    claim = "The album agent forgets less with MHCG than with fine-tune"
+    assert (before.loc[claim, "verdict"], after.loc[claim, "verdict"]) == ("reproduced", "contradicted")
+    assert after.loc[claim, "low"] == pytest.approx(-before.loc[claim, "high"])
+
+
+def test_seeds_give_one_row_a_key_with_their_mean_and_spread(results):
+    single = select(tidy_tables(results)["diffusion"], system="classifier", metric="cider").iloc[0]
+    again = results.diffusion.assign(seed=1, cider=results.diffusion["cider"] + 1)
+    results.diffusion = pd.concat([results.diffusion, again], ignore_index=True)
+    tables = tidy_tables(results)
+    (row,) = select(tables["diffusion"], system="classifier", metric="cider").itertuples()
+    assert (row.value, row.low, row.seed_sd) == pytest.approx((single["value"] + 0.5, single["low"] + 0.5, 0.5**0.5))
+    assert select(tables["seeds"], system="classifier", metric="cider")["seed"].tolist() == [0, 1]
+    tables["claims"] = claims_table(results, tables["new_words"])
+    shown = grids(results, tables, [])
+    assert "±0.707" in shown["diffusion"].markdown()
+    assert "needs weights" in shown["fusion"].markdown()
+
+
+def test_the_demos_agents_name_objects_that_only_their_partner_knew():
+    words = pd.read_csv(DEMO / "tables/new_words.csv").query("method == 'mhcg' and right > 0")
+    assert set(select(words, agent="album")["word"]) & {"umbrella", "anchor", "airplane", "telephone"}
+    assert set(select(words, agent="shop")["word"]) & {"cat", "cow", "monkey", "horse"}
+
+
+def test_ci_refuses_tables_that_moved_or_lost_a_row():
+    shutil.copytree(DEMO / "tables", "new")
+    command = f"{sys.executable} {ROOT}/scripts/check_tables.py compare {DEMO}/tables new"
+    table = pd.read_csv("new/diffusion.csv")
+    table.loc[table["metric"] == "cider", "value"] *= 0.5
+    table[:-1].to_csv("new/diffusion.csv", index=False)
+    output = sh(command, check=False)
+    assert "['classifier', 'cider']" in output and "became nan" in output
+
+
+def test_text_stays_text_in_markdown():
+    html = MarkdownIt().enable("table").render(Grid("t", ["a", "b"], [[HOSTILE, "next"]]).markdown())
+    escaped = HOSTILE.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    assert f"<td>{escaped}</td>\n<td>next</td>" in html
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_tables_compile_whatever_the_text():
+    write("hostile.tex", Grid(HOSTILE, ["a", "b"], [[HOSTILE, "1\n[0, 2]"], ["[x]", "*"]], [HOSTILE]).latex())
+    tables = "".join(rf"\input{{{path}}}\clearpage" for path in ["hostile", *DEMO.glob("tables/*.tex")])
+    write(
+        "all.tex", r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}" + tables + r"\end{document}"
+    )
+    assert "Output written" in sh("pdflatex -halt-on-error all.tex")
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        page, trouble = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+        yield page
+        assert not trouble
+
+
+def test_the_report_searches_replays_and_fits_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((DEMO / "report.html").as_uri())
+    cards = page.locator("#cards .card:visible")
+    every = cards.count()
+    page.fill("#search", "Red ANCHOR")
+    assert 0 < cards.count() < every
+    assert all("anchor" in text for text in cards.all_inner_texts())
+    page.fill("#round", "2")
+    assert {turn.get_attribute("data-round") for turn in page.locator(".turn:visible").all()} == {"2"}
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_text_stays_text_in_the_report(page):
+    from captionlab.pipeline.settings import load_study
+
+    settings = load_study([ROOT / "params.yaml"], {"datasets": {"shop": {"note": HOSTILE}}}).model_dump(mode="json")
+    grid = Grid(HOSTILE, [HOSTILE] * 3, [[HOSTILE, "reproduced", HOSTILE]], [HOSTILE])
+    names = ("claims", "fusion", "gap_closed", "agreement", "diffusion", "new_words", "likelihood", "acceptance")
+    card = {"name": f'"{HOSTILE}', "picture": "data:,", "references": [HOSTILE], "captions": [("s", [(HOSTILE, True)])]}
+    content = {"data": grid, "departures": grid, "provenance": [grid], "gallery": [card], "replays": []}
+    figures = dict.fromkeys(("likelihood", "acceptance", "training"), "data:,")
+    write("page.html", render_page(settings=settings, grids=dict.fromkeys(names, grid), figures=figures, **content))
+    page.goto(Path("page.html").resolve().as_uri())
+    assert page.locator("script").count() == 1
+    assert page.locator("#cards dd").all_inner_texts() == [HOSTILE, HOSTILE]
