@@ -8,15 +8,15 @@ stages:
     - data/demo/fingerprints
     always_changed: true
   caption_agents-finetune:
-    cmd: captionlab job caption_agents --wildcards method=finetune seed= --inputs manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/finetune-album models=results/demo/models/finetune-shop pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy --outputs captions=results/demo/captions/finetune-album captions=results/demo/captions/finetune-shop
+    cmd: captionlab job caption_agents --wildcards method=finetune seed= --inputs pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/finetune-album models=results/demo/models/finetune-shop --outputs captions=results/demo/captions/finetune-album captions=results/demo/captions/finetune-shop
     deps:
     - data/demo/fingerprints/caption_agents-finetune
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/shop.held.npy
     - data/demo/manifests/album.parquet
     - data/demo/manifests/shop.parquet
     - results/demo/models/finetune-album
     - results/demo/models/finetune-shop
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
     outs:
     - results/demo/captions/finetune-album:
         persist: true
@@ -25,15 +25,15 @@ stages:
     - data/demo/receipts/caption_agents-finetune.json:
         persist: true
   caption_agents-mhcg:
-    cmd: captionlab job caption_agents --wildcards method=mhcg seed= --inputs manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/mhcg-album models=results/demo/models/mhcg-shop pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy --outputs captions=results/demo/captions/mhcg-album captions=results/demo/captions/mhcg-shop
+    cmd: captionlab job caption_agents --wildcards method=mhcg seed= --inputs pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/mhcg-album models=results/demo/models/mhcg-shop --outputs captions=results/demo/captions/mhcg-album captions=results/demo/captions/mhcg-shop
     deps:
     - data/demo/fingerprints/caption_agents-mhcg
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/shop.held.npy
     - data/demo/manifests/album.parquet
     - data/demo/manifests/shop.parquet
     - results/demo/models/mhcg-album
     - results/demo/models/mhcg-shop
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
     outs:
     - results/demo/captions/mhcg-album:
         persist: true
@@ -42,15 +42,15 @@ stages:
     - data/demo/receipts/caption_agents-mhcg.json:
         persist: true
   caption_agents-pretrain:
-    cmd: captionlab job caption_agents --wildcards method=pretrain seed= --inputs manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/pretrain-album models=results/demo/models/pretrain-shop pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy --outputs captions=results/demo/captions/pretrain-album captions=results/demo/captions/pretrain-shop
+    cmd: captionlab job caption_agents --wildcards method=pretrain seed= --inputs pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/pretrain-album models=results/demo/models/pretrain-shop --outputs captions=results/demo/captions/pretrain-album captions=results/demo/captions/pretrain-shop
     deps:
     - data/demo/fingerprints/caption_agents-pretrain
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/shop.held.npy
     - data/demo/manifests/album.parquet
     - data/demo/manifests/shop.parquet
     - results/demo/models/pretrain-album
     - results/demo/models/pretrain-shop
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
     outs:
     - results/demo/captions/pretrain-album:
         persist: true

@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers already fill the cores.
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -28,5 +30,6 @@ def clip():
 
 
 @pytest.fixture(autouse=True)
-def _work_in_a_scratch_folder(tmp_path, monkeypatch):
+def _isolate(tmp_path, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("captionlab"), "handlers", [])
     monkeypatch.chdir(tmp_path)

@@ -27,6 +27,7 @@ FILES = {
     "plain.csv": "image_id,caption\n42,a cat\n7,null\n",
     "excel.csv": "\ufeffMy captions;;\r\n;;\r\nCAPTION ;Image ID;\r\na cat;42;\r\n;;\r\nnull;7;\r\n",
     "headerless.tsv": "42\ta cat\n7\tnull",
+    "reversed.tsv": "a cat\t42.jpg\nnull\t7.jpg",
     "quoted.tsv": '"image"\t"caption"\n"42"\t"a cat"\n"7"\t"null"\n',
     "flickr.token.txt": "42.jpg#0\ta cat\n7.jpg#0\tnull\n",
     "results.csv": "image_name| comment_number| comment\n42.jpg| 0| a cat\n7.jpg| 0| null\n",
@@ -47,6 +48,10 @@ def test_whatever_a_csv_writer_writes_is_read_back(captions, delimiter):
     assert [row.captions for row in read_table(write("t.csv", text.getvalue()))] == [
         [" ".join(c.split())] for c in captions
     ]
+
+
+def test_accents_and_terminal_codes_read_as_plain_text():
+    assert read_entries(write("a.json", {1: "\x1b[32mcafe\u0301\x1b[0m\x00"}))[0].captions == ["caf\xe9"]
 
 
 def test_a_tsv_caption_may_start_with_a_quote():

@@ -95,6 +95,13 @@ def test_a_missing_dying_or_hanging_java_is_named_and_stopped(script, message, m
     assert set(psutil.Process().children()) <= set(before)
 
 
+def test_references_without_words_score_zero():
+    found = score(
+        {"s": {1: "a cat", 2: "..."}}, {1: ["."], 2: ["!", "?"]}, metrics=["bleu4", "meteor", "rouge_l", "cider"]
+    )
+    assert list(found.values()["s"].values()) == pytest.approx([0] * 4, abs=1e-6)
+
+
 def test_cider_needs_a_corpus():
     with pytest.raises(CaptionlabError, match="cider needs a corpus"):
         score({"s": {1: "a cat"}}, {1: ["a cat"]}, metrics=["cider"])

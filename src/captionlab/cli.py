@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import io
 import json
 import logging
 import platform
@@ -132,6 +133,8 @@ def _keep_freed_memory() -> None:
 def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
     _keep_freed_memory()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("captionlab")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

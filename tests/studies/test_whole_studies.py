@@ -1,4 +1,4 @@
-"""Whole studies with real models, minutes each: `./run pytest -m slow`."""
+"""Whole studies with real models, minutes each: `./run pytest -m slow -n 0`."""
 
 import json
 import os

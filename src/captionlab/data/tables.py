@@ -3,17 +3,22 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from captionlab.data.ids import IMAGE_SUFFIXES
 from captionlab.errors import CaptionlabError
 from captionlab.files import parse_json, read_text
 
 FILE_COLUMNS = ("filename", "file", "imagepath", "imagefile", "imagename", "image", "img", "filepath", "path", "photo")
 ID_COLUMNS = ("imageid", "cocoid", "imgid", *FILE_COLUMNS, "id", "key", "url", "imageurl")
 CAPTION_COLUMNS = ("caption", "prediction", "candidate", "reference", "text", "sentence", "comment", "description")
+CONTROLS = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f\ud800-\udfff]"
+)  # Terminal colours too, and half a pair of UTF-16.
 HEADER_WITHIN = 20  # Rows that may stand above the header.
 
 
@@ -54,7 +59,7 @@ def as_captions(value: Any, where: str) -> list[str]:
     ]
     if not all(isinstance(caption, str) for caption in found):
         raise CaptionlabError(f"{where}: a caption must be text, not {str(value)[:80]}.")
-    return [" ".join(caption.split()) for caption in found]
+    return [" ".join(CONTROLS.sub(" ", unicodedata.normalize("NFC", caption)).split()) for caption in found]
 
 
 def record_row(record: Any, where: str, image_columns: tuple[str, ...] = ID_COLUMNS) -> Row:
@@ -112,7 +117,10 @@ def _layout(text: str, path: Path, image_columns: tuple[str, ...]) -> tuple[str,
             f"{path}: no header row names an image column (image_id, image or file_name) and a caption column. "
             f"The file starts with {first[:80]!r}."
         )
-    return delimiter, 0, ["url", "caption"][:: -1 if cells[1].startswith(("http://", "https://")) else 1]
+    left, right = (cell.strip() for cell in cells[:2])
+    caption_first = right.lower().startswith(("http://", "https://")) or right.lower().endswith(IMAGE_SUFFIXES)
+    caption_first |= " " in left and right.isdigit()
+    return delimiter, 0, ["caption", "image"] if caption_first else ["image", "caption"]
 
 
 def _delimited_rows(text: str, path: Path, image_columns: tuple[str, ...]) -> Iterator[Row]:

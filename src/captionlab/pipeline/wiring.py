@@ -62,8 +62,7 @@ class Wiring:
                 return []
             path = STATE / self.study.name / "stale" / job.name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()
-            os.utime(path, ns=(time.time_ns(), time.time_ns()))
+            path.write_text(str(time.time_ns()))  # Snakemake overlooks a newer file whose content it has seen.
             return [str(path)]
 
         return marker
