@@ -5,6 +5,7 @@ import ctypes
 import io
 import json
 import logging
+import os
 import platform
 import signal
 import sys
@@ -133,6 +134,7 @@ def _keep_freed_memory() -> None:
 def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
     _keep_freed_memory()
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("captionlab")

@@ -49,7 +49,7 @@ def _configure(study: Study) -> None:
     """Thread counts come from the settings, not from the caller, because they move a result's last bits."""
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[variable] = str(study.compute.threads)
-    os.environ |= {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     if not study.compute.gpus:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
