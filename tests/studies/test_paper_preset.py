@@ -30,7 +30,7 @@ def hosted_files(coco):
     files = {"caption_datasets.zip": zipped({"dataset_coco.json": write("k.json", {"images": kept}).read_bytes()})}
     for part in ("train2014", "val2014"):
         files[f"{part}.zip"] = zipped({f"{part}/{i['filename']}": photo(i) for i in kept if i["filepath"] == part})
-    for number, name in enumerate(["train-0000", "train-0001", "train-0002", "validation-0000", "validation-0001"]):
+    for number, name in enumerate([*(f"train-000{n}" for n in range(5)), "validation-0000", "validation-0001"]):
         members = {}
         for key, image in enumerate(of["restval"][10 + 4 * number :][:4]):
             members |= {f"{key:09}.jpg": photo(image), f"{key:09}.txt": image["sentences"][0]["raw"].encode()}
@@ -69,7 +69,7 @@ def test_every_stage_of_the_cut_paper_preset_runs(shared):
         sh("snakemake --cores 2")
 
     asked = [name for name, _ in server.requests]
-    assert "cc3m-train-0002.tar" not in asked and asked.count("cc3m-train-0000.tar") == 1
+    assert "cc3m-train-0004.tar" not in asked and asked.count("cc3m-train-0000.tar") == 1
     assert read_json(Path("results/paper/models/mhcg-cc3m/config.json"))["language_model"]["n_layer"] == 12
     fusion, diffusion = (pd.read_csv(f"results/paper/tables/{name}.csv") for name in ("fusion", "diffusion"))
     assert len(fusion) == 2 * 3 * 2 * 6 and fusion[["value", "low", "high"]].notna().all(axis=None)

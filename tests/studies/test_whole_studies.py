@@ -68,13 +68,13 @@ def test_killed_runs_of_both_tools_give_the_unbroken_tables_and_survive_a_clone(
 
 
 @pytest.mark.skipif(not shutil.which("slurmctld") or os.geteuid(), reason="needs Slurm's packages, and root")
-def test_the_demo_through_slurm(unbroken, tmp_path_factory, monkeypatch):
+def test_the_demo_through_slurm(unbroken, tmp_path_factory):
     cluster = tmp_path_factory.mktemp("slurm")
-    monkeypatch.setenv("SLURM_CONF", str(cluster / "slurm.conf"))
     sh("captionlab init .")
     try:
         sh(f"{ROOT}/scripts/local-slurm start {cluster}")
-        sh("snakemake --workflow-profile slurm --slurm-no-account --slurm-init-seconds-before-status-checks 5")
+        options = "--slurm-no-account --slurm-status-command squeue --slurm-init-seconds-before-status-checks 5"
+        sh(f"snakemake --workflow-profile slurm {options}")
         states = sh("squeue --noheader --states all --format %T").split()
     finally:
         sh(f"{ROOT}/scripts/local-slurm stop {cluster}")
