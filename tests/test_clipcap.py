@@ -13,7 +13,7 @@ from captionlab.files import read_json, write_json
 from captionlab.fusion.agent import Agent
 from captionlab.fusion.clipcap import train_tokenizer
 from captionlab.fusion.pretraining import new_agent, train_decoder
-from captionlab.fusion.sampling import next_tokens
+from captionlab.fusion.decoding import next_tokens
 
 GREEDY = Sampling(temperature=0)
 

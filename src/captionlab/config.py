@@ -30,6 +30,7 @@ class Encoder(Section):
     kind: Literal["open_clip", "blip"] = "open_clip"
     model: str = "ViT-B-32-quickgelu"
     pretrained: str | None = None
+    grid: Whole = 0
 
     @model_validator(mode="after")
     def _has_weights(self) -> Self:
@@ -184,9 +185,42 @@ class Denoiser(Transformer):
     timesteps: Annotated[Count, Field(ge=2)] = 2000
 
 
-class Denoising(Section):
+class TunedDenoiser(Denoiser):
+    embedding: Count = 64
+    convolution: bool = True
+    patches: bool = False
+    image_dropout: Share = 0.1
+    feature_dropout: Share = 0.2
+
+
+class Samples(Section):
+    samples: Count = 5
+    candidates: Count | None = None
+
+    @model_validator(mode="after")
+    def _enough_candidates(self) -> Self:
+        if self.candidates and self.candidates < self.samples:
+            raise ValueError(f"{self.samples} samples cannot be chosen from {self.candidates} candidates")
+        return self
+
+
+class Drawing(Samples):
+    candidates: Count | None = 16
+    temperature: Rate = 0.7
+    guidance: Weight = 0.5
+    repetition: Weight = 3.0
+
+
+class Refining(Drawing):
+    steps: Count = 16
+
+
+class Clearing(Refining):
+    together: Count = 2
+
+
+class Denoising(Samples):
     steps: Count = 200
-    samples: Annotated[Count, Field(ge=2)] = 5
     clamp: bool = True
     updates: Whole = 3
     step_size: Rate = 0.1

@@ -14,6 +14,7 @@ from captionlab import runtime
 from captionlab.checkpoints import Checkpoint
 from captionlab.config import Training
 from captionlab.errors import CaptionlabError
+from captionlab.kernels import FastInference, has_bfloat16
 from captionlab.progress import log, track
 
 Batch = dict[str, Tensor]
@@ -58,6 +59,7 @@ def learning_rate(settings: Training, step: int, steps: int) -> float:
 
 
 @torch.no_grad()
+@FastInference()
 def mean_loss(model: nn.Module, loss: Callable[[Batch], Tensor], examples: Examples, batch_size: int) -> float:
     model.eval()
     runtime.seed("validation")
@@ -84,8 +86,7 @@ def fit(
     Each process collates the same batch and takes its share of the rows, so the gradient does not
     depend on the number of processes. `keep_best` ends on the epoch of lowest validation loss.
     """
-    cuda = torch.cuda.is_available()
-    accelerator = Accelerator(cpu=not cuda, mixed_precision="bf16" if cuda else "no")
+    accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision="bf16" if has_bfloat16() else "no")
     rank, world = accelerator.process_index, accelerator.num_processes
     objective = accelerator.prepare(_Objective(model, loss))
     weights = {name: p for name, p in model.named_parameters() if p.requires_grad}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
+from captionlab.errors import CaptionlabError
 from captionlab.text import words
 
 PAD, UNKNOWN = 0, 1
@@ -24,6 +25,15 @@ class Vocabulary:
     def encode(self, captions: Sequence[str], length: int) -> Tensor:
         rows = ([self.numbers.get(word, UNKNOWN) for word in words(caption)] for caption in captions)
         return torch.tensor([(row + [PAD] * length)[:length] for row in rows])
+
+    def template(self, text: str, length: int) -> Tensor:
+        """Such as "a _ on a _", with UNKNOWN at each blank."""
+        parts = words(text)
+        if not 1 <= len(parts) <= length:
+            raise CaptionlabError(f"This model writes 1 to {length} words, not {len(parts)}.")
+        if unknown := [word for word in parts if word.strip("_") and word not in self.numbers]:
+            raise CaptionlabError(f"The model does not know the word {unknown[0]!r} of the template.")
+        return torch.tensor([self.numbers[word] if word.strip("_") else UNKNOWN for word in parts])
 
     def decode(self, tokens: Tensor) -> list[str]:
         return [" ".join(self.entries[i] for i in row if i != PAD) for row in tokens.tolist()]

@@ -9,7 +9,9 @@ from PIL.Image import Image
 from transformers import AutoImageProcessor, BlipForImageTextRetrieval
 
 from captionlab import runtime
+from captionlab.encoders.patches import with_patches
 from captionlab.errors import CaptionlabError
+from captionlab.kernels import FastInference
 
 
 class Blip:
@@ -23,6 +25,8 @@ class Blip:
         self.width: int = self.projection.out_features
 
     @torch.no_grad()
-    def images(self, pictures: Sequence[Image]) -> np.ndarray:
+    @FastInference()
+    def images(self, pictures: Sequence[Image], grid: int = 0) -> np.ndarray:
         pixels = self.preprocess(list(pictures), return_tensors="pt").pixel_values.to(runtime.device())
-        return np.asarray(F.normalize(self.projection(self.tower(pixels).last_hidden_state[:, 0])).cpu())
+        tokens = self.projection(self.tower(pixels).last_hidden_state)
+        return with_patches(tokens[:, 0], tokens[:, 1:], grid) if grid else np.asarray(F.normalize(tokens[:, 0]).cpu())

@@ -13,7 +13,9 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from captionlab import runtime
+from captionlab.encoders.patches import with_patches
 from captionlab.errors import CaptionlabError
+from captionlab.kernels import FastInference
 from captionlab.progress import batches
 
 
@@ -71,11 +73,18 @@ class Clip:
         self.width: int = config["embed_dim"]
 
     @torch.no_grad()
-    def images(self, pictures: Sequence[Image]) -> np.ndarray:
+    @FastInference()
+    def images(self, pictures: Sequence[Image], grid: int = 0) -> np.ndarray:
         pixels = torch.stack([self.preprocess(picture) for picture in pictures]).to(runtime.device())
-        return np.asarray(self.model.encode_image(pixels, normalize=True).cpu())
+        if not grid:
+            return np.asarray(self.model.encode_image(pixels, normalize=True).cpu())
+        if not isinstance(tower := self.model.visual, open_clip.transformer.VisionTransformer):
+            raise CaptionlabError("`grid` needs one of open_clip's own vision transformers, such as ViT-B-32.")
+        found = tower.forward_intermediates(pixels, 1, normalize_intermediates=True, output_fmt="NLC")
+        return with_patches(found["image_features"], found["image_intermediates"][0] @ tower.proj, grid)
 
     @torch.no_grad()
+    @FastInference()
     def texts(self, captions: Sequence[str]) -> np.ndarray:
         """[N, width]. Captions past the context are cut, keeping the end token."""
         distinct = sorted(set(captions), key=lambda caption: (caption.lower(), caption))

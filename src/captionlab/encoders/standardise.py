@@ -11,9 +11,9 @@ class Standardise(nn.Module):
     scale: Tensor
     SAMPLE = 20_000  # Vectors enough to estimate both.
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, shape: int | tuple[int, int]) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("mean", torch.zeros(shape))
         self.register_buffer("scale", torch.ones(()))
 
     def fit(self, vectors: Tensor) -> None:

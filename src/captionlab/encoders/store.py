@@ -7,14 +7,17 @@ import numpy as np
 
 
 class Features:
-    def __init__(self, shards: Sequence[Path]) -> None:
-        self.shards = [np.load(path, mmap_mode="r") for path in shards]
+    """A shard is [N, D], or [N, 1 + patches, D] with the pooled vector first. Only `patches` reads the rest."""
+
+    def __init__(self, shards: Sequence[Path], patches: bool = False) -> None:
+        stored = (np.load(path, mmap_mode="r") for path in shards)
+        self.shards = [shard[:, 0] if shard.ndim == 3 and not patches else shard for shard in stored]
         self.starts = np.cumsum([0, *map(len, self.shards)])
-        self.width: int = self.shards[0].shape[1]
+        self.width: int = self.shards[0].shape[-1]
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
-        """[N] manifest rows to [N, width] float32."""
-        found = np.empty((len(rows), self.width), np.float32)
+        """[N] manifest rows to their features, in float32."""
+        found = np.empty((len(rows), *self.shards[0].shape[1:]), np.float32)
         owners = np.searchsorted(self.starts, rows, side="right") - 1
         for owner in np.unique(owners):
             found[owners == owner] = self.shards[owner][rows[owners == owner] - self.starts[owner]]

@@ -12,7 +12,8 @@ from captionlab.config import Encoder
 class ImageTower(Protocol):
     width: int
 
-    def images(self, pictures: Sequence[Image]) -> np.ndarray: ...
+    def images(self, pictures: Sequence[Image], grid: int = 0) -> np.ndarray:
+        """Unit vectors [N, width]; with a `grid`, [N, 1 + grid², width], the pooled vector first."""
 
 
 def load_tower(encoder: Encoder) -> ImageTower:

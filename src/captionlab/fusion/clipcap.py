@@ -1,6 +1,6 @@
 """The text decoder ξ: ClipCap (Mokady et al. 2021) over a transformers causal language model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -8,12 +8,16 @@ import torch.nn.functional as F
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.activations import NewGELUActivation
 
+from captionlab import runtime
 from captionlab.config import Decoder, Sampling
-from captionlab.fusion.sampling import next_tokens
+from captionlab.fusion.decoding import Stream, decode
+from captionlab.kernels import FastInference
 from captionlab.progress import batches
 
 IGNORED = -100
+ROWS = 256  # Captions, or beams, decoded together.
 
 
 def train_tokenizer(captions: Iterable[str], size: int) -> Tokenizer:
@@ -80,12 +84,18 @@ class ClipCap(nn.Module):
         out = settings.prefix * lm.get_input_embeddings().embedding_dim
         self.mapper = nn.Sequential(nn.Linear(latent, out // 2), nn.Tanh(), nn.Linear(out // 2, out))
         self.lm = lm
+        if runtime.device().type == "cpu":  # On captions this short, its fused kernel takes half of a training step.
+            lm.set_attn_implementation("eager")
+        for name, module in list(lm.named_modules()):
+            if isinstance(module, NewGELUActivation):  # The same function, in one pass where GPT-2's takes eight.
+                lm.set_submodule(name, nn.GELU("tanh"))
 
     def tokenize(self, captions: Sequence[str]) -> Tensor:
         """[B, L] with the end token, padded with IGNORED. A caption that is cut gets no end token."""
-        encoded = (self.tokenizer.encode(caption, add_special_tokens=False).ids for caption in captions)
-        rows = [torch.tensor([*ids, self.end][: self.settings.max_tokens]) for ids in encoded]
-        return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=IGNORED)
+        encoded = self.tokenizer.encode_batch_fast(list(captions), add_special_tokens=False)
+        rows = [[*each.ids, self.end][: self.settings.max_tokens] for each in encoded]
+        longest = max(map(len, rows))
+        return torch.tensor([row + [IGNORED] * (longest - len(row)) for row in rows])
 
     def prefix(self, z: Tensor) -> Tensor:
         z = F.dropout(z, self.settings.latent_dropout, self.training)
@@ -98,40 +108,31 @@ class ClipCap(nn.Module):
         hidden = self.lm.base_model(inputs_embeds=inputs, use_cache=False).last_hidden_state
         return self.lm.get_output_embeddings()(hidden[:, self.settings.prefix - 1 :][tokens != IGNORED])
 
-    @torch.no_grad()
     def generate(self, z: Tensor, sampling: Sampling) -> list[str]:
         """Eq. 5: c ~ q(c | z, ξ) for each latent [N, D]."""
-        decode = self._search if sampling.beams > 1 else self._sample
-        parts = batches(len(z), max(1, 256 // sampling.beams), "captioning")
-        rows = [row for part in parts for row in decode(z[part], sampling)]
-        return [" ".join(self.tokenizer.decode(row).split()) for row in rows]
+        return self.spell(lambda part: Speech(self, z[part]), len(z), sampling)
 
-    def _search(self, z: Tensor, sampling: Sampling) -> list[list[int]]:
-        prefix = self.prefix(z)
-        found = self.lm.generate(
-            inputs_embeds=prefix,
-            attention_mask=torch.ones(prefix.shape[:2], dtype=torch.long, device=z.device),
-            num_beams=sampling.beams,
-            do_sample=False,
-            max_new_tokens=self.settings.max_tokens,
-            eos_token_id=self.end,
-            pad_token_id=self.end,
-        )
-        return [row[: [*row, self.end].index(self.end)] for row in found.tolist()]
+    @torch.no_grad()
+    @FastInference()
+    def spell(self, start: Callable[[slice], Stream], count: int, sampling: Sampling) -> list[str]:
+        """`count` captions in this decoder's tokens, from the stream that `start` gives for each batch."""
+        parts = batches(count, max(1, ROWS // sampling.beams), "captioning")
+        rows = [row for part in parts for row in decode(start(part), sampling, self.end, self.settings.max_tokens)]
+        return [" ".join(text.split()) for text in self.tokenizer.decode_batch(rows)]
 
-    def _sample(self, z: Tensor, sampling: Sampling) -> list[list[int]]:
-        tokens = torch.full((len(z), self.settings.max_tokens + 1), self.end, device=z.device)
-        live, inputs, cache = torch.arange(len(z), device=z.device), self.prefix(z), None
-        for position in range(self.settings.max_tokens):
-            output = self.lm.base_model(inputs_embeds=inputs, cache=cache, use_cache=True)
-            cache = output.cache
-            chosen = next_tokens(self.lm.get_output_embeddings()(output.last_hidden_state[:, -1]), sampling)
-            tokens[live, position] = chosen
-            going = (chosen != self.end).nonzero()[:, 0]
-            if not len(going):
-                break
-            if len(going) < len(live):
-                cache.batch_select_indices(going)
-                live, chosen = live[going], chosen[going]
-            inputs = self.lm.get_input_embeddings()(chosen[:, None])
-        return [row[: row.index(self.end)] for row in tokens.tolist()]
+
+class Speech:
+    """One decoder's `Stream`, with its key-value cache."""
+
+    def __init__(self, decoder: ClipCap, z: Tensor) -> None:
+        self.lm = decoder.lm
+        self._step(decoder.prefix(z), None)
+
+    def _step(self, inputs: Tensor, cache: Any) -> None:
+        output = self.lm.base_model(inputs_embeds=inputs, cache=cache, use_cache=True)
+        self.cache, self.logits = output.cache, self.lm.get_output_embeddings()(output.last_hidden_state[:, -1])
+
+    def advance(self, rows: Tensor | None, tokens: Tensor) -> None:
+        if rows is not None:
+            self.cache.reorder_cache(rows)
+        self._step(self.lm.get_input_embeddings()(tokens[:, None]), self.cache)

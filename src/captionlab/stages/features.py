@@ -17,13 +17,15 @@ def run(job: Job, encoder: Encoder | None, part: str, shards: int) -> None:
         rows = manifest.rows("test", "val", "game")
     else:
         rows = np.array_split(manifest.rows("pretrain"), shards)[int(part)]
-    tower = load_tower(encoder) if encoder else None
+    tower, grid = (load_tower(encoder), encoder.grid) if encoder else (None, 0)
 
     def encode(batch: slice) -> np.ndarray:
         places = manifest.places(rows[batch])
         if tower is None:
             return read_vectors(folder, places)
-        return tower.images([pictures.decode(pictures.read_bytes(folder, **p), p["file"]) for p in places.to_pylist()])
+        read = [pictures.decode(pictures.read_bytes(folder, **p), p["file"]) for p in places.to_pylist()]
+        return tower.images(read, grid)
 
     width = tower.width if tower else read_vectors(folder, manifest.places(np.arange(1))).shape[1]
-    extract(encode, (len(rows), width), 16 if tower else 8192, job.scratch, job.output("features"))
+    shape = (len(rows), 1 + grid**2, width) if grid else (len(rows), width)
+    extract(encode, shape, 16 if tower else 8192, job.scratch, job.output("features"))

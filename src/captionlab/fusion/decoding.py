@@ -1,0 +1,88 @@
+"""From next-token logits to whole captions: nucleus sampling and beam search. Finished rows are dropped."""
+
+from typing import Protocol
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from captionlab.config import Sampling
+
+
+class Stream(Protocol):
+    """Captions in the making, with each one's next-token `logits` [B, V]."""
+
+    logits: Tensor
+
+    def advance(self, rows: Tensor | None, tokens: Tensor) -> None:
+        """Keep `rows` (all of them if None), and append a token to each."""
+
+
+def decode(stream: Stream, sampling: Sampling, end: int, limit: int) -> list[list[int]]:
+    """At most `limit` tokens a caption, without the end token."""
+    tokens = (_search if sampling.beams > 1 else _sample)(stream, sampling, end, limit)
+    return [row[: [*row, end].index(end)] for row in tokens.tolist()]
+
+
+def next_tokens(logits: Tensor, sampling: Sampling) -> Tensor:
+    """[B, V] to [B]: greedy at temperature 0, otherwise an exact draw from the top-p nucleus.
+
+    A token is in the nucleus when the likelier tokens hold less than `top_p` of the mass. Redrawing
+    until that holds takes 1 / top_p tries on average and needs no sort of the vocabulary.
+    """
+    if sampling.temperature == 0:
+        return logits.argmax(1)
+    probabilities = (logits.float() / sampling.temperature).softmax(1)
+    chosen = torch.empty(len(logits), dtype=torch.long, device=logits.device)
+    waiting = torch.arange(len(logits), device=logits.device)
+    while len(waiting):
+        cumulative = probabilities.cumsum(1)
+        point = torch.rand_like(cumulative[:, :1]) * cumulative[:, -1:]
+        drawn = torch.searchsorted(cumulative, point, right=True).clamp_max(logits.shape[1] - 1)
+        chosen[waiting] = drawn[:, 0]
+        outside = (probabilities * (probabilities > probabilities.gather(1, drawn))).sum(1) >= sampling.top_p
+        waiting, probabilities = waiting[outside], probabilities[outside]
+    return chosen
+
+
+def _sample(stream: Stream, sampling: Sampling, end: int, limit: int) -> Tensor:
+    live = torch.arange(len(stream.logits), device=stream.logits.device)
+    tokens = live.new_full((len(live), limit), end)
+    for position in range(limit):
+        tokens[live, position] = chosen = next_tokens(stream.logits, sampling)
+        going = (chosen != end).nonzero()[:, 0]
+        if not len(going) or position + 1 == limit:
+            break
+        stream.advance(going if len(going) < len(live) else None, chosen[going])
+        live = live[going]
+    return tokens
+
+
+def _search(stream: Stream, sampling: Sampling, end: int, limit: int) -> Tensor:
+    """transformers' beam search: the finished caption with the best mean log-probability a token."""
+    (count, size), beams = stream.logits.shape, sampling.beams
+    live = torch.arange(count, device=stream.logits.device)
+    best, paths = live.new_full((count, limit), end), live.new_empty(count, 0)
+    scores, finished = stream.logits.new_zeros(count, 1), stream.logits.new_full((count, beams), -torch.inf)
+    for length in range(1, limit + 1):
+        images = torch.arange(len(live), device=live.device)[:, None]
+        total = stream.logits.log_softmax(1).view(len(live), -1, size) + scores[:, :, None]
+        top, index = total.flatten(1).topk(2 * beams)
+        parents, tokens = images * scores.shape[1] + index // size, index % size
+        extended = torch.cat([paths[parents], tokens[:, :, None]], 2)
+        ends = (tokens == end) | (length == limit)
+
+        ending = torch.where(ends, top / length, -torch.inf)[:, :beams]
+        score, which = ending.max(1)
+        better = score > finished[:, 0]
+        best[live[better]] = F.pad(extended[images[:, 0], which][better], (0, limit - length), value=end)
+        finished = torch.cat([finished, ending], 1).topk(beams).values
+
+        scores, kept = top.masked_fill(ends, -torch.inf).topk(beams)
+        going = scores[:, 0] / length > finished[:, -1]
+        if not going.any():
+            break
+        paths = extended[images, kept][going].flatten(0, 1)
+        stream.advance(parents[images, kept][going].flatten(), paths[:, -1])
+        live, scores, finished = live[going], scores[going], finished[going]
+    return best

@@ -1,0 +1,40 @@
+"""The processor's fastest matrix products."""
+
+from collections.abc import Callable
+from contextlib import ContextDecorator
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
+
+
+def has_bfloat16() -> bool:
+    """Whether the hardware multiplies it natively. Training then uses it."""
+    return torch.cuda.is_available() or (AVX512 and bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+
+
+class FastInference(TorchFunctionMode, ContextDecorator):
+    """Sends float32 layers that need no gradient to oneDNN.
+
+    torch gives them to MKL, which leaves AVX-512 unused on AMD's processors and so runs at half the speed.
+    """
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if AVX512 and not kwargs and not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
+            if func is F.linear and _suits(args[0]):
+                return _linear(*args)
+            if func is torch.addmm and args[0].ndim == 1 and _suits(args[1]):  # GPT-2's transposed layers
+                return _linear(args[1], args[2].T, args[0])
+        return func(*args, **(kwargs or {}))
+
+
+def _suits(x: Tensor) -> bool:
+    return x.is_cpu and x.dtype == torch.float32 and x.numel() >= 8 * x.shape[-1]
+
+
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
