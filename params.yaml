@@ -49,6 +49,8 @@ diffusion:
   encoder: clip
   model: {layers: 2, width: 96, heads: 4, dropout: 0.0, embedding: 32, length: 7, epochs: 80, lr: 3.0e-3}
   sampling: {steps: 20, updates: 3, step_size: 0.1}
+  comparison: # for the target diffusion_comparison
+    model: {layers: 2, width: 96, heads: 4, dropout: 0.0, length: 7, epochs: 40, lr: 3.0e-3}
 
 scoring:
   clip: clip

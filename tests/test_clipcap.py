@@ -12,8 +12,8 @@ from captionlab.config import Sampling
 from captionlab.files import read_json, write_json
 from captionlab.fusion.agent import Agent
 from captionlab.fusion.clipcap import train_tokenizer
-from captionlab.fusion.pretraining import new_agent, train_decoder
 from captionlab.fusion.decoding import next_tokens
+from captionlab.fusion.pretraining import new_agent, train_decoder
 
 GREEDY = Sampling(temperature=0)
 
@@ -40,6 +40,18 @@ def test_a_trained_decoder_says_each_images_caption_as_rows_finish(sampling):
     agent, features = tiny_agent(epochs=60, lr=1e-2), vectors(CAPTIONS)
     train_decoder(agent, stored(features), pairs(), pairs(), seed=0)
     assert agent.caption(features, sampling) == CAPTIONS
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_search_finds_the_captions_that_transformers_does(beams):
+    agent = tiny_agent(epochs=12, lr=1e-2, max_tokens=8)  # Half trained, so that beams differ and some never end.
+    train_decoder(agent, stored(vectors(CAPTIONS)), pairs(), pairs(), seed=0)
+    decoder, features = agent.decoder, vectors("abcdefghijklmnopqrst")
+    options = {"num_beams": beams, "max_new_tokens": 8, "do_sample": False, "pad_token_id": decoder.end}
+    tokens = decoder.lm.generate(inputs_embeds=decoder.prefix(agent.perceive(features)), **options)
+    expected = [" ".join(text.split()) for text in decoder.tokenizer.decode_batch(tokens.tolist())]
+    assert len(set(expected)) > 1
+    assert agent.caption(features, Sampling(temperature=0, beams=beams)) == expected
 
 
 def test_pretrained_gpt2_trains_and_decodes():

@@ -11,28 +11,27 @@ from transformers.models.bert.modeling_bert import BertConfig, BertLayer
 
 from captionlab.config import Denoiser, Denoising
 from captionlab.diffusion.denoiser import Network
-from captionlab.diffusion.fitting import train_captioner
-from captionlab.diffusion.model import DiffusionCaptioner
-from captionlab.diffusion.process import Process
+from captionlab.diffusion.process import Process, square_root_schedule
 from captionlab.diffusion.sampling import caption
+from captionlab.diffusion.systems import load_system, train_system
 
 TINY = Denoiser(layers=1, width=32, heads=2, dropout=0, embedding=8, length=6, epochs=350, lr=1e-2, timesteps=100)
 
 
 def test_schedule_is_the_square_root_one():
-    t, alpha_bar = np.arange(2000), Process(2000).alpha_bar.numpy()
+    t, alpha_bar = np.arange(2000), square_root_schedule(2000).numpy()
     assert alpha_bar[:-1] == pytest.approx((1 - np.sqrt(t / 2000 + 1e-4)) / 0.99, rel=1e-5)
     assert alpha_bar[-1] == pytest.approx(alpha_bar[-2] * 0.001, rel=1e-4)  # β is capped.
 
 
 def test_forward_process_equals_the_chain_of_single_steps():
     torch.manual_seed(0)
-    process, x0 = Process(20), torch.full((100_000, 1, 1), 2.0)
+    process, x0 = Process(square_root_schedule(20)), torch.full((100_000, 1, 1), 2.0)
     chain = x0
     for t in range(1, 13):
         kept = process.alpha_bar[t] / process.alpha_bar[t - 1]
         chain = kept.sqrt() * chain + (1 - kept).sqrt() * torch.randn_like(chain)
-    direct = process.add_noise(x0, torch.full((len(x0),), 12), torch.randn_like(x0))
+    direct = process.add_noise(x0, torch.full((len(x0), 1), 12), torch.randn_like(x0))
     assert [direct.mean().item(), direct.std().item()] == pytest.approx(
         [chain.mean().item(), chain.std().item()], abs=0.012
     )
@@ -40,7 +39,7 @@ def test_forward_process_equals_the_chain_of_single_steps():
 
 @given(st.integers(1, 40), st.integers(1, 9), st.floats(-2, 2), st.floats(-2, 2))
 def test_posterior_is_bayes_rule_on_a_grid(s, jump, x0, xt):
-    process, t, grid = Process(50), s + jump, np.linspace(-8, 8, 16001)
+    process, t, grid = Process(square_root_schedule(50)), s + jump, np.linspace(-8, 8, 16001)
     earlier, kept = process.alpha_bar[s].item(), (process.alpha_bar[t] / process.alpha_bar[s]).item()
     weight = norm.pdf(grid, earlier**0.5 * x0, (1 - earlier) ** 0.5) * norm.pdf(xt, kept**0.5 * grid, (1 - kept) ** 0.5)
     mean = np.average(grid, weights=weight)
@@ -49,36 +48,36 @@ def test_posterior_is_bayes_rule_on_a_grid(s, jump, x0, xt):
 
 
 def test_denoiser_layer_is_berts():
-    ours = Network(TINY, None).layers[0].eval()
+    ours = Network(TINY, attends=False).layers[0].eval()
     shape = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 128, "layer_norm_eps": 1e-5}
     bert = BertLayer(BertConfig(**shape, attn_implementation="eager")).eval()
     attention = bert.attention.self
     for part in ("weight", "bias"):
-        joined = torch.cat([getattr(layer, part) for layer in (attention.query, attention.key, attention.value)])
-        getattr(ours.self_attn, f"in_proj_{part}").data = joined
-    ours.self_attn.out_proj = bert.attention.output.dense
-    ours.linear1, ours.linear2 = bert.intermediate.dense, bert.output.dense
+        joined = torch.cat([getattr(layer, part) for layer in (attention.key, attention.value)])
+        getattr(ours.attention.key_value, part).data = joined
+    ours.attention.query, ours.attention.out = attention.query, bert.attention.output.dense
+    ours.mlp[0], ours.mlp[2] = bert.intermediate.dense, bert.output.dense
     x = torch.randn(1, 6, 32)
     torch.testing.assert_close(ours(x)[0], bert(x)[0].view(6, 32))
 
 
 def right_share(model, **settings):
     torch.manual_seed(0)
-    said = caption(model, np.tile(vectors(CAPTIONS), (25, 1)), Denoising(steps=20, step_size=0.3, **settings))
-    return np.mean(np.array(said) == CAPTIONS * 25)
+    said = caption(model, vectors(CAPTIONS), Denoising(steps=20, step_size=0.3, samples=25, **settings))
+    return np.mean(np.array(said).T == CAPTIONS)
 
 
-def trained(has_classifier):
-    data = stored(vectors(CAPTIONS)), pairs(repeats=16), pairs()
-    train_captioner(TINY, ENCODER, has_classifier, *data, seed=0)[0].save(Path("model"))
-    return DiffusionCaptioner.load(Path("model"))
+def trained(system, settings=TINY, width=8):
+    data = stored(vectors(CAPTIONS, width)), pairs(repeats=16), pairs()
+    train_system(system, settings, ENCODER, *data, seed=0)[0].save(Path(system))
+    return load_system(Path(system))
 
 
 def test_only_guidance_ties_the_classifier_model_to_its_image():
-    model = trained(has_classifier=True)
+    model = trained("classifier")
     assert right_share(model, updates=0) < 0.4
     assert right_share(model) > 0.8
 
 
 def test_cross_attention_ties_the_classifier_free_model_to_its_image():
-    assert right_share(trained(has_classifier=False)) > 0.8
+    assert right_share(trained("classifier_free")) > 0.8

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from helpers import CAPTIONS, ENCODER, pairs, stored, tiny_agent, vectors
-from test_diffusion import TINY, right_share
+from helpers import CAPTIONS, pairs, stored, tiny_agent, vectors
+from test_diffusion import right_share, trained
 from test_game import played
 
 from captionlab.config import Sampling
-from captionlab.diffusion.fitting import train_captioner
 from captionlab.fusion.pretraining import train_decoder
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -29,6 +28,6 @@ def test_the_game_runs():
 
 
 def test_guided_diffusion_finds_its_image():
-    model, _ = train_captioner(TINY, ENCODER, True, stored(vectors(CAPTIONS)), pairs(repeats=16), pairs(), seed=0)
+    model = trained("classifier")
     assert model.embedding.weight.is_cuda
     assert right_share(model) > 0.7

@@ -17,7 +17,8 @@ from captionlab.cli import main
 from captionlab.stages import scenes
 
 
-def test_two_processes_train_the_model_that_one_does():
+def test_two_processes_train_the_model_that_one_does(monkeypatch):
+    monkeypatch.setenv("ATEN_CPU_CAPABILITY", "avx2")  # Without bfloat16, whose rounding would hide a small fault.
     write_vectors(vectors := np.random.default_rng(0).normal(size=(45, 8)))
     split(**VECTORS, val=4)
     np.save("features.npy", vectors)
@@ -31,7 +32,7 @@ def test_two_processes_train_the_model_that_one_does():
     assert two == pytest.approx(one, abs=2e-5)
     # Adam scales up the rounding noise in gradients that are truly zero, such as the key bias's.
     weights = (
-        {k: v for k, v in load_file(f"{n}/model.safetensors").items() if "in_proj_bias" not in k} for n in (1, 2)
+        {k: v for k, v in load_file(f"{n}/model.safetensors").items() if "key_value.bias" not in k} for n in (1, 2)
     )
     torch.testing.assert_close(*weights, atol=1e-4, rtol=0)
 

@@ -129,6 +129,7 @@ def test_text_stays_text_in_the_report(page):
     names = ("claims", "fusion", "gap_closed", "agreement", "diffusion", "new_words", "likelihood", "acceptance")
     card = {"name": f'"{HOSTILE}', "picture": "data:,", "references": [HOSTILE], "captions": [("s", [(HOSTILE, True)])]}
     content = {"data": grid, "departures": grid, "provenance": [grid], "gallery": [card], "replays": []}
+    content["sweeps"] = [grid]
     figures = dict.fromkeys(("likelihood", "acceptance", "training"), "data:,")
     write("page.html", render_page(settings=settings, grids=dict.fromkeys(names, grid), figures=figures, **content))
     page.goto(Path("page.html").resolve().as_uri())

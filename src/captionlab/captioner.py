@@ -1,47 +1,78 @@
 """Captioning new pictures with any trained model."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from pydantic import ValidationError
 
 from captionlab import modelfiles, runtime
-from captionlab.config import Denoising, Encoder, Sampling
+from captionlab.config import PUBLISHED, Comparison, Denoising, Encoder, Sampling
 from captionlab.data import pictures
 from captionlab.encoders.towers import load_tower
+from captionlab.errors import CaptionlabError
 from captionlab.progress import batches
 
-DIFFUSION_STEPS = 20
+PUBLISHED_STEPS = 20
 
 
 class Captioner:
-    """Loads a folder under `results/NAME/models`, with the image encoder that the model was trained on."""
+    """Loads a folder under `results/NAME/models`, with the image encoder that the model was trained on.
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
+    `sampling` changes any of the model's sampling settings (docs/settings.md), such as `steps=8`.
+    """
+
+    def __init__(self, folder: str | PathLike[str], **sampling: Any) -> None:
         stored = modelfiles.read_config(path := Path(folder))
-        self._caption: Callable[[np.ndarray], list[str]]
-        if stored["kind"] == "agent":
+        self._is_agent, encoder = stored["kind"] == "agent", Encoder(**stored["encoder"])
+        self._model: Any
+        self._sampling: Any
+        if self._is_agent:
             from captionlab.fusion.agent import Agent
 
-            self._caption = partial(Agent.load(path).caption, sampling=Sampling(temperature=0, beams=3))
+            self._model, self._sampling = Agent.load(path), Sampling(temperature=0, beams=3)
         else:
-            from captionlab.diffusion.model import DiffusionCaptioner
-            from captionlab.diffusion.sampling import caption
+            from captionlab.diffusion.systems import load_system
 
-            model = DiffusionCaptioner.load(path)
-            steps = min(model.settings.timesteps, DIFFUSION_STEPS)
-            self._caption = partial(caption, model, settings=Denoising(steps=steps))
-        self._tower = load_tower(Encoder(**stored["encoder"]))
+            self._model, system = load_system(path), stored["system"]
+            usual = Denoising(steps=PUBLISHED_STEPS) if system in PUBLISHED else getattr(Comparison(), system)
+            self._sampling = usual.changed(samples=1)
+        try:
+            self._sampling = self._sampling.changed(**sampling)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            why = "this model has no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+            raise CaptionlabError(": ".join([*map(str, fault["loc"]), why])) from None
+        self._tower, self._grid = load_tower(encoder), encoder.grid if getattr(self._model, "patches", False) else 0
 
-    def caption(self, paths: Sequence[str | PathLike[str]], seed: int = 0) -> list[str]:
-        """One caption a picture. Agents use beam search; diffusion models draw one sample from `seed`."""
-        if not paths:
-            return []
-        parts = batches(len(paths), 16, "encoding images")
-        vectors = [self._tower.images([pictures.load(Path(path)) for path in paths[part]]) for part in parts]
+    def caption(
+        self,
+        paths: Sequence[str | PathLike[str]],
+        seed: int = 0,
+        length: int | None = None,
+        template: str | None = None,
+    ) -> list[str]:
+        """One caption a picture. A diffusion model can keep to a `length`, or fill in a `template`: "a _ on a _"."""
+        if length is not None:
+            if template is not None:
+                raise CaptionlabError("Give a length or a template, not both: a template fixes the length.")
+            template = "_ " * min(length, 1000)
+        if self._is_agent and template is not None:
+            raise CaptionlabError("A length or a template needs a diffusion model; an agent writes left to right.")
+        said: list[str] = []
         with torch.random.fork_rng():
             runtime.seed(seed)
-            return self._caption(np.concatenate(vectors))
+            for part in batches(len(paths), 16, "captioning"):
+                features = self._tower.images([pictures.load(Path(path)) for path in paths[part]], self._grid)
+                said += self._describe(features, template)
+        return said
+
+    def _describe(self, features: np.ndarray, template: str | None) -> list[str]:
+        if self._is_agent:
+            return list(self._model.caption(features, self._sampling))
+        from captionlab.diffusion.sampling import caption
+
+        return [samples[0] for samples in caption(self._model, features, self._sampling, template)]

@@ -37,7 +37,9 @@ def _caption(args: argparse.Namespace) -> None:
     paths = {name if counts[name] == 1 else path.as_posix(): path for name, path in named}
     from captionlab.captioner import Captioner
 
-    captions = dict(zip(paths, Captioner(args.model).caption(list(paths.values()), args.seed), strict=True))
+    sampling = {key: value for key in ("steps", "guidance") if (value := getattr(args, key)) is not None}
+    said = Captioner(args.model, **sampling).caption(list(paths.values()), args.seed, args.length, args.template)
+    captions = dict(zip(paths, said, strict=True))
     print(json.dumps(captions, indent=1) if args.json else "\n".join(f"{n}\t{c}" for n, c in captions.items()))
 
 
@@ -90,7 +92,12 @@ def _parser() -> argparse.ArgumentParser:
     caption = commands.add_parser("caption", help="caption pictures with a trained model")
     caption.add_argument("model", type=Path, metavar="MODEL_DIR", help="a folder under results/NAME/models")
     caption.add_argument("pictures", type=Path, nargs="+", metavar="IMAGE_OR_FOLDER")
-    caption.add_argument("--seed", type=int, default=0, help="for a diffusion model's noise")
+    diffusion = caption.add_argument_group("for diffusion models")
+    diffusion.add_argument("--length", type=int, metavar="WORDS", help="write exactly this many words")
+    diffusion.add_argument("--template", metavar="TEXT", help='fill each blank with a word, as in "a _ on a _"')
+    diffusion.add_argument("--steps", type=int, metavar="N", help="denoising steps")
+    diffusion.add_argument("--guidance", type=float, metavar="WEIGHT", help="how hard the image steers a tuned model")
+    diffusion.add_argument("--seed", type=int, default=0, help="for the noise")
     caption.add_argument("--json", action="store_true", help='print {"file name": "caption"}, which `score` reads')
     caption.set_defaults(run=_caption)
 

@@ -1,7 +1,7 @@
 """A study's settings. Defaults are the papers' values; docs/settings.md explains each."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -24,6 +24,9 @@ Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def changed(self, **values: Any) -> Self:
+        return self.model_validate(self.model_dump() | values)
 
 
 class Encoder(Section):
@@ -227,11 +230,44 @@ class Denoising(Samples):
     fluency: Weight = 0.01
 
 
+PUBLISHED = ("classifier", "classifier_free")
+Tuned = Literal["classifier_tuned", "classifier_free_tuned", "masked", "autoregressive"]
+TUNED: tuple[str, ...] = get_args(Tuned)
+
+
+class Ablation(Section):
+    system: Tuned
+    change: dict[str, Any] = Field(min_length=1)
+
+
+class Comparison(Section):
+    """The systems beyond the paper: one model size and budget for all, and each one's sampling."""
+
+    model: TunedDenoiser = TunedDenoiser()
+    classifier_tuned: Clearing = Clearing()
+    classifier_free_tuned: Clearing = Clearing()
+    masked: Refining = Refining()
+    autoregressive: Drawing = Drawing()
+    ablations: dict[Name, Ablation] = {}
+
+
 class Diffusion(Section):
     dataset: Name
     encoder: Name
     model: Denoiser = Denoiser()
     sampling: Denoising = Denoising()
+    comparison: Comparison = Comparison()
+
+    def system(self, name: str) -> tuple[str, Denoiser, Samples]:
+        """The system, model and sampling that a row's name stands for."""
+        comparison = self.comparison
+        if name in PUBLISHED:
+            return name, self.model, self.sampling
+        if name == "classifier_unguided":
+            return "classifier", self.model, self.sampling.changed(updates=0)
+        if ablation := comparison.ablations.get(name):
+            return ablation.system, comparison.model.changed(**ablation.change), getattr(comparison, ablation.system)
+        return name, comparison.model, getattr(comparison, name)
 
 
 class Scoring(Section):
@@ -257,6 +293,7 @@ class Study(Section):
     data_root: Path = Path("data/sources")
     seeds: list[Whole] = Field([0], min_length=1)
     split_seed: Whole = 0
+    targets: list[Literal["diffusion_comparison"]] = []
     encoders: dict[Name, Encoder]
     datasets: dict[Name, Dataset]
     agents: dict[Name, Agent] = Field(min_length=2, max_length=2)
@@ -297,14 +334,30 @@ class Study(Section):
             raise ValueError("seeds: a seed is repeated")
         if sum(self.datasets[agent].game for agent in self.agents) < 2:
             raise ValueError("the game needs at least two images: set `game` in the agents' datasets")
-        if self.diffusion.sampling.steps > self.diffusion.model.timesteps:
-            raise ValueError("diffusion.sampling.steps is larger than diffusion.model.timesteps")
         if missing := {"cider", "clip_s"} - set(self.scoring.fusion):
             raise ValueError(f"scoring.fusion must keep {sorted(missing)}: the claims are tested on them")
         if sampled := {"self_bleu", "div4"} & set(self.scoring.fusion):
             raise ValueError(f"scoring.fusion: {sorted(sampled)} need several captions an image; agents give one")
-        if taken := {"classifier", "classifier_free", "classifier_unguided"} & set(self.outside):
-            raise ValueError(f"outside: {sorted(taken)} name the study's own systems")
         if self.compute.gpus not in (0, self.compute.processes):
             raise ValueError("compute.processes must equal compute.gpus: training runs one process a GPU")
+        return self
+
+    @model_validator(mode="after")
+    def _systems_can_run(self) -> Self:
+        diffusion, own = self.diffusion, [*PUBLISHED, "classifier_unguided", *TUNED]
+        if diffusion.sampling.steps > diffusion.model.timesteps:
+            raise ValueError("diffusion.sampling.steps is larger than diffusion.model.timesteps")
+        for key, names in (
+            ("outside", self.outside),
+            ("diffusion.comparison.ablations", diffusion.comparison.ablations),
+        ):
+            if taken := set(own) & set(names):
+                raise ValueError(f"{key}: {sorted(taken)} name the study's own systems")
+        has_patches = self.encoders[diffusion.encoder].grid and not self.datasets[diffusion.dataset].encoder
+        for name in (*own, *diffusion.comparison.ablations):
+            _, model, sampling = diffusion.system(name)
+            if sampling.samples < 2:
+                raise ValueError(f"{name} needs `samples` of 2 or more: Table 1 measures their diversity")
+            if getattr(model, "patches", False) and not has_patches:
+                raise ValueError(f"`patches` needs a dataset of pictures, and `grid` in encoders.{diffusion.encoder}")
         return self

@@ -3,7 +3,7 @@ name: subset
 seeds: [0]
 
 encoders:
-  clip: {model: ViT-B-32-quickgelu, pretrained: openai}
+  clip: {model: ViT-B-32-quickgelu, pretrained: openai, grid: 3}
 
 datasets:
   cc3m:
@@ -60,6 +60,10 @@ diffusion:
   encoder: clip
   model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 8, lr: 1.5e-3}
   sampling: {steps: 20, updates: 1, step_size: 0.1}
+  comparison:
+    model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 14, lr: 2.0e-3, weight_decay: 0.1}
+    ablations:
+      masked_patches: {system: masked, change: {patches: true}}
 
 scoring:
   clip: clip

@@ -10,15 +10,15 @@ SCORES = RESULTS + "/scores"
 
 AGENTS = list(study.agents)
 METHODS = ["pretrain", "finetune", "mhcg"]
-TRAINED = ["classifier", "classifier_free"]
-SAMPLED = [*TRAINED, "classifier_unguided"]
+SAMPLED = [*PUBLISHED, "classifier_unguided"]
+SWEPT = [*TUNED, *study.diffusion.comparison.ablations]
 
 
 wildcard_constraints:
     agent="|".join(AGENTS),
     dataset="|".join(study.datasets),
     method="|".join(METHODS),
-    system="|".join(SAMPLED),
+    system="|".join(SAMPLED + SWEPT),
     encoder=r"\w+",
     outside=r"\w+",
     part=r"held|\d+",

@@ -1,5 +1,5 @@
 rule train_diffusion:
-    """Train a diffusion captioner, with or without the classifier."""
+    """Train a diffusion captioner, or its autoregressive rival."""
     input:
         wiring.stale("train_diffusion"),
         manifest=MANIFEST.format(dataset=study.diffusion.dataset),

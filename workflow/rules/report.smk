@@ -2,6 +2,9 @@ TIDY = ["fusion", "agreement", "diffusion", "claims", "likelihood", "acceptance"
 SHOWN = [*TIDY[:-1], "examples_fusion", "examples_agreement", "examples_diffusion"]
 
 
+COMPARED = wiring.compared(expand(SCORES + "/diffusion-comparison{seed}.parquet", seed=wiring.seeds))
+
+
 rule tables:
     """Turn per-image scores into tables with intervals, and test the papers' claims."""
     input:
@@ -9,6 +12,7 @@ rule tables:
         fusion=expand(SCORES + "/fusion-{dataset}{seed}.parquet", dataset=AGENTS, seed=wiring.seeds),
         agreement=expand(SCORES + "/agreement{seed}.parquet", seed=wiring.seeds),
         diffusion=expand(SCORES + "/diffusion{seed}.parquet", seed=wiring.seeds),
+        compared=COMPARED,
         outside=expand(SCORES + "/outside-{name}.parquet", name=study.outside),
         likelihoods=expand(SCORES + "/likelihoods-{method}{seed}.parquet", method=METHODS[1:], seed=wiring.seeds),
         turns=expand(SCORES + "/turns-mhcg{seed}.parquet", seed=wiring.seeds),
@@ -36,7 +40,7 @@ rule figures:
         acceptance=RESULTS + "/tables/acceptance.csv",
         histories=expand(
             RESULTS + "/history/{model}{seed}.csv",
-            model=[*expand("pretrain-{agent}", agent=AGENTS), *TRAINED],
+            model=[*expand("pretrain-{agent}", agent=AGENTS), *PUBLISHED],
             seed=wiring.seeds[0],
         ),
     output:
@@ -62,6 +66,9 @@ rule report:
         fusion=rules.tables.input.fusion,
         agreement=rules.tables.input.agreement,
         diffusion=rules.tables.input.diffusion,
+        compared=COMPARED,
+        sweep=wiring.compared([rules.sweep_tables.output.tidy]),
+        sweep_figures=wiring.compared(list(rules.sweep_tables.output.figures)),
         outside=rules.tables.input.outside,
         likelihoods=rules.tables.input.likelihoods,
         turns=rules.tables.input.turns,

@@ -82,7 +82,7 @@ class Continuous(ParallelModel):
         image, trace = self.look(features), []
         given = self.blank(image, template)
         real, fixed = given != PAD, given > UNKNOWN
-        support = self.classifier and settings.guidance * self.classifier(image[:, 0])
+        support = None if self.classifier is None else settings.guidance * self.classifier(image[:, 0])
         t = torch.where(given == UNKNOWN, self.settings.timesteps, 1)
         xt = torch.where(fixed[:, :, None], self.embeddings[given], torch.randn_like(self.embeddings[given]))
         words = F.one_hot(given, len(self.embeddings)) * fixed[:, :, None].float()

@@ -1,6 +1,7 @@
 """The denoising network f, which every system of this package shares."""
 
 import math
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
@@ -38,7 +39,7 @@ class Layer(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, x: Tensor, image: Tensor | None = None, visible: Tensor | None = None) -> Tensor:
-        parts = [lambda h: self.attention(h, h, visible), self.mlp]
+        parts: list[Callable[[Tensor], Tensor]] = [lambda h: self.attention(h, h, visible), self.mlp]
         if cross := self.cross:
             parts.insert(1, lambda h: cross(h, image))
         for part, norm in zip(parts, self.norms, strict=True):

@@ -25,9 +25,7 @@ def trace(model: WordModel, features: np.ndarray, settings: Samples, template: T
     return [F.pad(words.cpu(), (0, model.settings.length - words.shape[1]), value=PAD) for words in steps]
 
 
-def caption(
-    model: WordModel, features: np.ndarray, settings: Samples, template: str | None = None
-) -> list[list[str]]:
+def caption(model: WordModel, features: np.ndarray, settings: Samples, template: str | None = None) -> list[list[str]]:
     """`settings.samples` captions an image: plain draws, or the most agreed of `settings.candidates` draws."""
     model.eval()
     fixed = None if template is None else model.vocabulary.template(template, model.settings.length)

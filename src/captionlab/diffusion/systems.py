@@ -54,13 +54,14 @@ def train_system(
     runtime.seed(seed, "diffusion")
     model = SYSTEMS[system](system, settings, encoder, features.width, vocabulary)
     model.standardise.fit(torch.from_numpy(features[train.sample(Standardise.SAMPLE, seed).rows]))
+    tuned = not isinstance(model, DiffusionLM)
 
     def examples(pairs: Pairs) -> Examples:
         tokens = vocabulary.encode(pairs.captions.to_pylist(), settings.length)
         return Examples(
             len(pairs),
             lambda index: model.corrupt(tokens[index], torch.from_numpy(features[pairs.rows[index]])),
-            None if isinstance(model, DiffusionLM) else np.asarray((tokens != PAD).sum(1)),
+            np.asarray((tokens != PAD).sum(1)) if tuned else None,
         )
 
     history = fit(
@@ -71,6 +72,7 @@ def train_system(
         label="denoiser",
         seed=seed,
         validation=examples(val),
+        keep_best=tuned,
         checkpoint=checkpoint,
     )
     return model, history

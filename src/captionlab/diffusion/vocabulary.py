@@ -30,7 +30,7 @@ class Vocabulary:
         """Such as "a _ on a _", with UNKNOWN at each blank."""
         parts = words(text)
         if not 1 <= len(parts) <= length:
-            raise CaptionlabError(f"This model writes 1 to {length} words, not {len(parts)}.")
+            raise CaptionlabError(f"This model writes 1 to {length} words.")
         if unknown := [word for word in parts if word.strip("_") and word not in self.numbers]:
             raise CaptionlabError(f"The model does not know the word {unknown[0]!r} of the template.")
         return torch.tensor([self.numbers[word] if word.strip("_") else UNKNOWN for word in parts])

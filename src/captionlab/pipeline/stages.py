@@ -50,21 +50,23 @@ def stage_settings(stage: str, study: Study, wildcards: Wildcards) -> dict[str, 
         case "caption_agents":
             return {"agents": agents, "sampling": study.evaluation, "monitored": study.game.monitored, "seed": seed}
         case "train_diffusion":
-            encoder, guided = study.encoders[diffusion.encoder], wildcards["system"] == "classifier"
-            return {"settings": diffusion.model, "encoder": encoder, "has_classifier": guided, "seed": seed}
+            system, model, _ = diffusion.system(wildcards["system"])
+            return {"system": system, "settings": model, "encoder": study.encoders[diffusion.encoder], "seed": seed}
         case "caption_diffusion":
-            update = {"updates": 0} if wildcards["system"] == "classifier_unguided" else {}
-            return {"settings": diffusion.sampling.model_copy(update=update), "seed": seed}
+            return {"settings": diffusion.system(wildcards["system"])[2], "seed": seed}
+        case "sweep_diffusion":
+            ablation = diffusion.comparison.ablations.get(wildcards["system"])
+            return {"settings": diffusion.system(wildcards["system"])[2], "retrained": ablation and ablation.change}
         case "score_fusion":
             own = {"dataset": wildcards["dataset"], "agents": agents, "seed": seed}
             return own | _scorer(study, scoring.fusion, scoring.bertscore_model)
         case "score_agreement":
             return {"agents": agents, "bertscore_model": scoring.bertscore_model, "seed": seed}
         case "score_diffusion":
-            outside = {name: study.outside[name] for name in wildcards.values() if name in study.outside}
+            outside = {name: path for name, path in study.outside.items() if name == wildcards.get("outside")}
             own = {"dataset": diffusion.dataset, "outside": outside, "seed": seed}
             return own | _scorer(study, [*TABLE_1, "clip_s"], scoring.diffusion_bertscore_model)
-        case "tables":
+        case "tables" | "sweep_tables":
             return {"notes": [dataset.note for dataset in study.datasets.values() if dataset.note]}
         case "figures":
             return {}

@@ -29,6 +29,7 @@ def _stop(error: Exception) -> None:
 
 class Wiring:
     def __init__(self, workflow: Any) -> None:
+        self.workflow = workflow
         self.main = workflow.is_main_process and GRAPH_ONLY not in os.environ
         given = workflow.config_settings
         files = [PARAMS, *map(Path, given.configfiles or ())]
@@ -60,12 +61,23 @@ class Wiring:
             job = Job(stage, self.study, dict(wildcards.items()))
             if not self.main or ((receipt := job.valid_receipt()) and receipt["wiring"] == wiring_digest()):
                 return []
-            path = STATE / self.study.name / "stale" / job.name
+            # In a folder of its own: Snakemake lists a folder once, and would miss a marker made after that.
+            path = STATE / self.study.name / "markers" / job.name / "stale"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(str(time.time_ns()))  # Snakemake overlooks a newer file whose content it has seen.
             return [str(path)]
 
         return marker
+
+    def compared(self, files: list[str]) -> Callable[[Any], list[str]]:
+        """`files` as inputs when the target `diffusion_comparison` is asked for, in `targets`, or made before."""
+
+        def wanted(wildcards: Any) -> list[str]:
+            asked = "diffusion_comparison" in (*self.study.targets, *self.workflow.dag_settings.targets)
+            made = self.main and Job("sweep_tables", self.study, {}).receipt.exists()
+            return files if asked or made else []
+
+        return wanted
 
     def arguments(self, wildcards: Any, input: Any, output: Any) -> str:
         """A job's wildcards and its named files, as options of `captionlab job`."""

@@ -85,13 +85,17 @@ def _fusion(results: Results, new_words: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _diffusion(results: Results) -> Iterator[Claim]:
-    for claim, metric, other in (
-        ("The classifier model beats the classifier-free one", "cider", "classifier_free"),
-        ("The classifier model's captions are longer", "length", "classifier_free"),
-        ("The classifier's gradient steers captions to their image", "cider", "classifier_unguided"),
+    faithful, tuned = ("classifier", "classifier_free"), ("classifier_tuned", "classifier_free_tuned")
+    for claim, metric, (system, other) in (
+        ("The classifier model beats the classifier-free one", "cider", faithful),
+        ("The classifier model's captions are longer", "length", faithful),
+        ("The classifier's gradient steers captions to their image", "cider", ("classifier", "classifier_unguided")),
+        ("The classifier model beats the classifier-free one (both tuned)", "cider", tuned),
+        ("The classifier model's captions are longer (both tuned)", "length", tuned),
     ):
-        at = partial(measure, results.diffusion, metric)
-        yield claim, f"{metric}, classifier minus {other}", at(system="classifier") - at(system=other), ""
+        if system in set(results.diffusion["system"]):
+            at = partial(measure, results.diffusion, metric)
+            yield claim, f"{metric}, {system} minus {other}", at(system=system) - at(system=other), ""
 
 
 def claims_table(results: Results, new_words: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from captionlab.report.results import select
 
-BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"
+BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 CURVES = {
     ("mhcg", "held"): ("MHCG, held", BLUE, "-"),
     ("mhcg", "spoken"): ("MHCG, fresh", GREEN, ":"),
@@ -23,9 +23,10 @@ def _band(axes: Any, rows: pd.DataFrame, label: str, colour: str, dash: str, mar
     axes.set_xlabel("Round")
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path) -> None:
     for axes in figure.axes:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if axes.get_xlabel() in ("Round", "Epoch"):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
 
@@ -41,7 +42,7 @@ def likelihood_figure(table: pd.DataFrame, path: Path) -> None:
         axes.set_title(title, fontsize=11)
     figure.axes[0].set_ylabel(r"$\log p(z^A, z^B \mid c, \phi^A, \phi^B)$")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-    _save(figure, path)
+    save(figure, path)
 
 
 def acceptance_figure(table: pd.DataFrame, path: Path) -> None:
@@ -51,7 +52,7 @@ def acceptance_figure(table: pd.DataFrame, path: Path) -> None:
         _band(axes, select(table, listener=listener), f"{listener} listens", *style)
     axes.set(ylabel="Share of proposals accepted", ylim=(0, 1))
     axes.legend(frameon=False)
-    _save(figure, path)
+    save(figure, path)
 
 
 def training_figure(histories: dict[str, pd.DataFrame], path: Path) -> None:
@@ -63,4 +64,4 @@ def training_figure(histories: dict[str, pd.DataFrame], path: Path) -> None:
         axes.set(xlabel="Epoch", ylabel="Loss")
         axes.set_title(title, fontsize=10)
     figure.axes[0].legend(frameon=False)
-    _save(figure, path)
+    save(figure, path)

@@ -18,6 +18,10 @@ LABELS = {
     **{"dist1": "dist-1", "self_bleu": "self-BLEU", "div4": "div-4", "length": "length"},
 }
 INTERVALS = "Brackets hold 95% bootstrap intervals over images; ± is the standard deviation over seeds, if several."
+COMPARISON = (
+    " The tuned, masked and autoregressive rows are our own implementations, with one size and budget; their samples"
+    " are ranked by consensus."
+)
 EXAMPLES, WORDS = 3, 10
 
 
@@ -125,7 +129,9 @@ def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -
             "system",
             "The diffusion captioner, Table 1: quality and diversity",
             "Quality is the first sample's; length and diversity use all samples. Published rows are from Hirano "
-            "and Kobayashi, on Karpathy's 5,000 test images; their BERTScore is probably DeBERTa's, on another scale.",
+            "and Kobayashi, on Karpathy's 5,000 test images; their BERTScore is probably DeBERTa's, on another scale."
+            + COMPARISON
+            * ("masked" in set(results.diffusion["system"])),
         ),
         "likelihood": _by_round(
             tables["likelihood"], ["adapters", "method", "kind", "agent"], "The game, Figure 3: joint log-likelihood", 1

@@ -42,7 +42,7 @@ class Results:
 
     @classmethod
     def read(cls, files: dict[str, list[Path]]) -> "Results":
-        files = files | {"diffusion": files["diffusion"] + files.get("outside", [])}
+        files = files | {"diffusion": files["diffusion"] + files.get("compared", []) + files.get("outside", [])}
         frames = {}
         skipped: dict[tuple[str, str], str] = {}
         signatures: dict[str, dict[str, str]] = {}

@@ -13,7 +13,7 @@ from captionlab.metrics.bootstrap import Estimate, average
 from captionlab.report.results import Results, by_seed, measure, select
 
 
-def _bounds(estimate: Estimate) -> dict[str, float]:
+def bounds(estimate: Estimate) -> dict[str, float]:
     return {"value": estimate.value, "low": estimate.low, "high": estimate.high}
 
 
@@ -23,7 +23,7 @@ def _summaries(frame: pd.DataFrame, keys: list[str], metrics: Iterable[str], lab
     for (values, own), metric in product(frame.groupby(keys, sort=False), metrics):
         if seeds := by_seed(own, metric):
             spread = stdev(e.value for e in seeds.values()) if len(seeds) > 1 else np.nan
-            row = dict(zip(keys, values, strict=True)) | {label: metric} | _bounds(average(list(seeds.values())))
+            row = dict(zip(keys, values, strict=True)) | {label: metric} | bounds(average(list(seeds.values())))
             rows.append(row | {"seed_sd": spread, "images": own["image"].nunique(), "seeds": seeds})
     return pd.DataFrame(rows)
 
@@ -54,7 +54,7 @@ def tidy_tables(results: Results) -> dict[str, pd.DataFrame]:
     keys = {"fusion": ["agent", "method", "dataset"], "agreement": ["method"], "diffusion": ["system"]}
     tables = {name: _summaries(getattr(results, name), keys[name], results.signatures[name]) for name in keys}
     seeds = pd.DataFrame(
-        {"table": name, **{key: row[key] for key in (*keys[name], "metric")}, "seed": seed, **_bounds(estimate)}
+        {"table": name, **{key: row[key] for key in (*keys[name], "metric")}, "seed": seed, **bounds(estimate)}
         for name, table in tables.items()
         for row in table.to_dict("records")
         for seed, estimate in row["seeds"].items()
@@ -63,7 +63,7 @@ def tidy_tables(results: Results) -> dict[str, pd.DataFrame]:
     tables["likelihood"] = _summaries(results.likelihoods, curve, ["current", "frozen"], "adapters")
     tables["acceptance"] = _summaries(results.turns, ["listener", "round"], ["accepted"]).drop(columns="metric")
     gaps = (
-        {"method": method, "metric": metric, **_bounds(gap_closed(results, method, metric))}
+        {"method": method, "metric": metric, **bounds(gap_closed(results, method, metric))}
         for method in results.fusion["method"].unique()
         for metric in ("cider", "bleu4")
         if method != "pretrain" and not select(tables["fusion"], metric=metric).empty

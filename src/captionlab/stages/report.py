@@ -1,5 +1,6 @@
 """Build the report page."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,11 +15,16 @@ from captionlab.report.layouts import grids
 from captionlab.report.page import render_page
 from captionlab.report.provenance import provenance
 from captionlab.report.results import Results
+from captionlab.report.sweep import sweep_grid
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
 
 def run(job: Job, settings: dict[str, Any]) -> None:
     results = Results.read(job.inputs)
-    tables = {path.stem: pd.read_csv(path, keep_default_na=False, na_values=[""]) for path in job.inputs["tables"]}
+    tables = {path.stem: read_table(path) for path in job.inputs["tables"]}
     albums = {path.stem: Album(Manifest(path), job.study.folder(path.stem)) for path in job.inputs["manifests"]}
     known = {agent: albums[agent].manifest.pretraining_words() for agent in results.agents}
     sizes = [
@@ -29,14 +35,17 @@ def run(job: Job, settings: dict[str, Any]) -> None:
         for name, s in read_json(job.input("summary")).items()
     ]
     columns = ["Dataset", "Test", "Validation", "Game", "Pretraining", "Unreadable", "Repeated", "Incomplete"]
+    sweeps = [sweep_grid(read_table(path), []) for path in job.inputs.get("sweep", [])]
+    figures = job.inputs["figures"] + job.inputs.get("sweep_figures", [])
     page = render_page(
         settings=settings,
+        sweeps=sweeps,
         data=Grid("Images", columns, sizes, ["Counts of images. Those in the last three columns were left out."]),
         departures=Grid(
             "Settings that differ from the paper preset", ["Setting", "Here", "Paper"], departures(settings)
         ),
         grids=grids(results, tables, []),
-        figures={path.stem: data_uri(path.read_bytes(), "png") for path in job.inputs["figures"]},
+        figures={path.stem: data_uri(path.read_bytes(), "png") for path in figures},
         gallery=gallery(results, albums, known),
         replays=replays(results, albums, known),
         provenance=provenance(job.receipt.parent, results.signatures),

@@ -5,16 +5,17 @@ import pandas as pd
 from captionlab.checkpoints import Checkpoint
 from captionlab.config import Denoiser, Encoder
 from captionlab.data.manifest import Manifest
-from captionlab.diffusion.fitting import train_captioner
+from captionlab.diffusion.systems import train_system
 from captionlab.encoders.store import Features
 from captionlab.pipeline.job import Job
 
 
-def run(job: Job, settings: Denoiser, encoder: Encoder, has_classifier: bool, seed: int) -> None:
-    manifest, features = Manifest(job.input("manifest")), Features(job.inputs["features"])
+def run(job: Job, system: str, settings: Denoiser, encoder: Encoder, seed: int) -> None:
+    manifest = Manifest(job.input("manifest"))
+    features = Features(job.inputs["features"], getattr(settings, "patches", False))
     checkpoint = Checkpoint(job.scratch / "denoiser", job.study.compute.checkpoint_seconds)
     train, val = manifest.pairs("game", "pretrain"), manifest.pairs("val")
-    model, history = train_captioner(settings, encoder, has_classifier, features, train, val, seed, checkpoint)
+    model, history = train_system(system, settings, encoder, features, train, val, seed, checkpoint)
     if job.outputs:
         model.save(job.output("model"))
         pd.DataFrame(history).round(5).to_csv(job.output("history"), index=False)
