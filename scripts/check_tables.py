@@ -40,7 +40,12 @@ def rebuild(name: str) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         create_study(study := Path(scratch), name)
         shutil.copytree(results / "scores", study / results / "scores")
-        subprocess.run(read_yaml(study / "dvc.yaml")["stages"]["tables"]["cmd"], shell=True, cwd=study, check=True)
+        if compared := (results / "scores/diffusion-comparison.parquet").exists():
+            with (study / "params.yaml").open("a") as params:
+                params.write("targets: [diffusion_comparison]\n")
+            subprocess.run(["captionlab", "sync"], cwd=study, check=True)
+        for stage in ["tables", *["sweep_tables"] * compared]:
+            subprocess.run(read_yaml(study / "dvc.yaml")["stages"][stage]["cmd"], shell=True, cwd=study, check=True)
         made = [results / "metrics.json", *(p.relative_to(study) for p in (study / results / "tables").iterdir())]
         _, different, missing = filecmp.cmpfiles(".", study, sorted({*made, *(results / "tables").iterdir()}), False)
     return [f"{path} is not what the committed scores give" for path in different + missing]

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers already fill the cores.
+os.environ["ATEN_CPU_CAPABILITY"] = "avx2"  # float32 on every processor; test_kernels.py covers bfloat16.
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
