@@ -36,7 +36,9 @@ def headlines() -> str:
     )
     counts = pd.read_csv(TABLES / "claims.csv")["verdict"].value_counts()
     verdicts = ", ".join(f"{counts.get(v, 0)} {v}" for v in ("reproduced", "contradicted", "inconclusive"))
-    return f"{game.markdown()}\n{captioners.markdown()}\nTests of [the papers' claims]({TABLES}/claims.md): {verdicts}.\n"
+    return (
+        f"{game.markdown()}\n{captioners.markdown()}\nTests of [the papers' claims]({TABLES}/claims.md): {verdicts}.\n"
+    )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """The `captionlab` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import argparse
+import atexit
 import ctypes
+import gc
 import io
 import json
 import logging
@@ -141,6 +143,9 @@ def _keep_freed_memory() -> None:
 def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
     _keep_freed_memory()
+    # Collecting garbage while torch is imported, and again at exit, would add two seconds to every command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -209,8 +209,8 @@ class Samples(Section):
 
 class Drawing(Samples):
     candidates: Count | None = 16
-    temperature: Rate = 0.7
-    guidance: Weight = 0.5
+    temperature: Rate = 0.6
+    guidance: Weight = 0.0
     repetition: Weight = 3.0
 
 
@@ -220,6 +220,10 @@ class Refining(Drawing):
 
 class Clearing(Refining):
     together: Count = 2
+
+
+class Steering(Clearing):
+    guidance: Weight = 1.0
 
 
 class Denoising(Samples):
@@ -244,7 +248,7 @@ class Comparison(Section):
     """The systems beyond the paper: one model size and budget for all, and each one's sampling."""
 
     model: TunedDenoiser = TunedDenoiser()
-    classifier_tuned: Clearing = Clearing()
+    classifier_tuned: Steering = Steering()
     classifier_free_tuned: Clearing = Clearing()
     masked: Refining = Refining()
     autoregressive: Drawing = Drawing()

@@ -23,10 +23,10 @@ def variations(settings: Drawing) -> list[dict[str, Any]]:
     """Changes to plain sampling, after none at all."""
     tried: dict[str, list[Any]] = {
         "candidates": [settings.candidates],
-        "guidance": [0],
+        "guidance": [0, 0.5],
         "repetition": [0],
         "together": [99],
-        "steps": [2, 4, 8, 32],
+        "steps": [2, 4, 8],
         "temperature": [0.3, 1.0],
     }
     plain = settings.model_dump() | {"candidates": None}
