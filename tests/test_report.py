@@ -16,6 +16,7 @@ from captionlab.report.layouts import grids
 from captionlab.report.page import render_page
 from captionlab.report.published import published
 from captionlab.report.results import Results, select
+from captionlab.report.sweep import sweep_table
 from captionlab.report.tidy import gap_closed, tidy_tables
 
 DEMO = ROOT / "results/demo"
@@ -61,6 +62,20 @@ def test_seeds_give_one_row_a_key_with_their_mean_and_spread(results):
     shown = grids(results, tables, [])
     assert "±0.707" in shown["diffusion"].markdown()
     assert "needs weights" in shown["fusion"].markdown()
+
+
+def test_an_ablations_gain_is_paired_with_its_own_system():
+    noise = np.random.default_rng(0).random(50)
+    shifts = {("a", "none"): 0, ("a", "steps: 2"): -0.25, ("b", "none"): 1}
+    facts = dict.fromkeys(["seed", "dist1", "self_bleu", "steps", "temperature", "seconds"], 0)
+    scores = pd.concat(
+        pd.DataFrame({"system": system, "change": change, "image": range(50), "cider": noise + shift, **facts})
+        for (system, change), shift in shifts.items()
+    )
+    table = sweep_table(scores)
+    assert table["value"].tolist() == pytest.approx([noise.mean() + shift for shift in shifts.values()])
+    for bound in ("gain_low", "gain_high"):
+        assert table[bound].tolist() == pytest.approx([0, -0.25, 0])
 
 
 def test_the_demos_agents_name_objects_that_only_their_partner_knew():

@@ -22,6 +22,9 @@ DEMO, PRESETS = ROOT / "params.yaml", ROOT / "workflow/presets"
         ("agents: {album: {decoder: {language_model: gpt2}}}", "shapes a decoder trained from scratch"),
         ("datasets: {album: {path: x}}", "takes no `path`"),
         ("scoring: {fusion: [cider, clip_s, spice]}", "spice"),
+        ("diffusion: {comparison: {model: {patches: true}}}", "`grid` in encoders.clip"),
+        ("diffusion: {comparison: {ablations: {a: {system: masked, change: {layer: 1}}}}}", "layer: there is no such"),
+        ("diffusion: {sampling: {samples: 1}}", "`samples` of 2 or more"),
         ("evaluation: {temperature: 0.7}", "beam search does not sample"),
     ],
 )

@@ -113,6 +113,13 @@ def test_the_uncut_paper_preset_passes_a_dry_run(study):
     assert "data/paper/features/blip/coco.3.npy" in output
 
 
+def test_the_comparison_runs_only_when_asked_for_and_any_targets_go_together(study):
+    assert "models/masked" not in sh(
+        "snakemake -n results/demo/models/pretrain-album results/demo/models/classifier all"
+    )
+    assert "models/masked" in sh("snakemake -n diffusion_comparison")
+
+
 def test_code_digests_are_narrow():
     training = used_modules("captionlab.stages.pretrain")
     assert {"captionlab.training", "captionlab.fusion.probvlm"} <= training

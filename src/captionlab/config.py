@@ -211,7 +211,7 @@ class Drawing(Samples):
     candidates: Count | None = 16
     temperature: Rate = 0.6
     guidance: Weight = 0.0
-    repetition: Weight = 3.0
+    repetition: Weight = 2.5
 
 
 class Refining(Drawing):
@@ -219,11 +219,12 @@ class Refining(Drawing):
 
 
 class Clearing(Refining):
-    together: Count = 2
+    together: Count = 1
 
 
 class Steering(Clearing):
-    guidance: Weight = 1.0
+    guidance: Weight = 0.9
+    repetition: Weight = 3.0
 
 
 class Denoising(Samples):
@@ -248,11 +249,18 @@ class Comparison(Section):
     """The systems beyond the paper: one model size and budget for all, and each one's sampling."""
 
     model: TunedDenoiser = TunedDenoiser()
+    shorter: dict[Tuned, Count] = {}
     classifier_tuned: Steering = Steering()
     classifier_free_tuned: Clearing = Clearing()
     masked: Refining = Refining()
     autoregressive: Drawing = Drawing()
     ablations: dict[Name, Ablation] = {}
+
+    @model_validator(mode="after")
+    def _within_budget(self) -> Self:
+        if any(epochs > self.model.epochs for epochs in self.shorter.values()):
+            raise ValueError("`shorter` cannot give a system more than `model.epochs`")
+        return self
 
 
 class Diffusion(Section):
@@ -270,8 +278,10 @@ class Diffusion(Section):
         if name == "classifier_unguided":
             return "classifier", self.model, self.sampling.changed(updates=0)
         if ablation := comparison.ablations.get(name):
-            return ablation.system, comparison.model.changed(**ablation.change), getattr(comparison, ablation.system)
-        return name, comparison.model, getattr(comparison, name)
+            system, model, sampling = self.system(ablation.system)
+            return system, model.changed(**ablation.change), sampling
+        epochs = {str(key): value for key, value in comparison.shorter.items()}.get(name, comparison.model.epochs)
+        return name, comparison.model.changed(epochs=epochs), getattr(comparison, name)
 
 
 class Scoring(Section):

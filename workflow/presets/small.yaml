@@ -56,6 +56,7 @@ diffusion:
   sampling: {steps: 20, updates: 1, step_size: 0.1}
   comparison:
     model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 14, lr: 2.0e-3, weight_decay: 0.1}
+    shorter: {autoregressive: 6} # Its validation loss rises after that.
     ablations:
       masked_patches: {system: masked, change: {patches: true}}
 

@@ -59,7 +59,7 @@ class TunedModel(WordModel):
 
     def reluctance(self, said: Tensor, settings: Drawing) -> Tensor:
         """What a word's logit loses for standing `said` [..., V] times elsewhere. The commonest words lose little."""
-        ranks = torch.arange(said.shape[-1], device=said.device) - UNKNOWN
+        ranks = torch.arange(said.shape[-1], device=said.device)
         return said * (settings.repetition * (ranks.clamp_min(1).log() / 3).clamp_max(1))
 
     def counts(self, tokens: Tensor) -> Tensor:

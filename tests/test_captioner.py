@@ -1,0 +1,48 @@
+"""`captionlab caption` and `Captioner`, with the real CLIP in front of tiny models."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import ENCODER, jpeg, pairs, tiny_agent, write
+from test_tuned_diffusion import SETTINGS
+
+from captionlab import Captioner, CaptionlabError, captioner
+from captionlab.cli import main
+from captionlab.data import pictures
+from captionlab.diffusion.systems import train_system
+from captionlab.encoders.store import Features
+
+
+@pytest.fixture
+def photos(clip, monkeypatch):
+    monkeypatch.setattr(captioner, "load_tower", lambda _: clip)
+    return [write(f"photos/{number}.jpg", jpeg(number, side=4)) for number in range(2)]
+
+
+def test_a_model_with_patches_captions_a_folder_and_keeps_to_a_length_or_template(photos, clip, capsys, tmp_path):
+    read, captions = list(map(pictures.load, photos)), ["a red cat", "two birds"]
+    np.save("features.npy", features := clip.images(read, grid=2))
+    assert features[:, 0] == pytest.approx(clip.images(read), abs=1e-5)
+    data = Features(["features.npy"], patches=True), pairs(captions, 8), pairs(captions)
+    model, _ = train_system("masked", SETTINGS.changed(patches=True), ENCODER.changed(grid=2), *data, seed=0)
+    model.save(tmp_path / "masked")
+
+    def said(*options):
+        main(["caption", "masked", "photos", "--json", *options])
+        return json.loads(capsys.readouterr().out)
+
+    assert said() == {"0.jpg": "a red cat", "1.jpg": "two birds"}
+    assert [len(text.split()) for text in said("--length", "5", "--steps", "2").values()] == [5, 5]
+    assert said("--template", "two _ _")["0.jpg"].startswith("two ")
+    with pytest.raises(CaptionlabError, match="1 to 6 words"):
+        Captioner("masked").caption(photos, length=0)
+
+
+def test_an_agent_refuses_what_only_diffusion_can_do(photos):
+    tiny_agent(width=512)
+    assert len(Captioner("agent0").caption(photos)) == 2
+    with pytest.raises(CaptionlabError, match="needs a diffusion model"):
+        Captioner("agent0").caption(photos, length=3)
+    with pytest.raises(CaptionlabError, match="steps: this model has no such setting"):
+        Captioner("agent0", steps=3)
