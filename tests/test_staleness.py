@@ -86,6 +86,11 @@ def test_a_changed_shape_stops_dvc_and_an_edited_output_is_made_again(study):
     assert summary()["images"] == SIZES
 
 
+def test_dropping_a_seed_makes_jobs_check_their_inputs_again(study):
+    sh(f"{SNAKEMAKE} --config 'seeds=[0,1]'")
+    assert "split: up to date" in sh(SNAKEMAKE)
+
+
 def test_a_second_run_stops_and_changes_nothing(study):
     sized(4)
     with locks.hold("demo"):
@@ -118,6 +123,11 @@ def test_the_comparison_runs_only_when_asked_for_and_any_targets_go_together(stu
         "snakemake -n results/demo/models/pretrain-album results/demo/models/classifier all"
     )
     assert "models/masked" in sh("snakemake -n diffusion_comparison")
+
+
+def test_dvc_cannot_drop_the_rows_of_a_comparison_that_snakemake_made(study):
+    write("data/demo/receipts/score_diffusion-comparison.json", {})
+    assert "captionlab sync" in sh("captionlab check", check=False)
 
 
 def test_code_digests_are_narrow():

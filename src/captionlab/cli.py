@@ -132,8 +132,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands each freed tensor back to the system, and a tenth of a CPU job goes on faulting it in again."""
+def tune_process() -> None:
+    # Collecting garbage while torch is imported, and again at exit, would add two seconds to every command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # glibc hands each freed tensor back to the system, and a tenth of a CPU job goes on faulting it in again.
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
@@ -142,10 +145,7 @@ def _keep_freed_memory() -> None:
 
 def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
-    _keep_freed_memory()
-    # Collecting garbage while torch is imported, and again at exit, would add two seconds to every command.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    tune_process()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -102,7 +102,7 @@ def _execute(job: Job) -> None:
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     receipt = {
         "fingerprint": job.fingerprint() if job.stage == "fetch" else fingerprint,  # It fills the folder it watches.
-        "wiring": wiring_digest(),
+        "wiring": wiring_digest(job.study),
         "inputs": inputs,
         "outputs": _digests(job.outputs),
         "seconds": round(time.monotonic() - start, 1),
@@ -128,5 +128,5 @@ def run_job(stage: str, wildcards: Pairs, inputs: Pairs, outputs: Pairs) -> None
             _execute(job)
             return
         log.info("up to date")
-        if receipt["wiring"] != wiring_digest():
-            write_json(job.receipt, receipt | {"wiring": wiring_digest()})
+        if receipt["wiring"] != wiring_digest(job.study):
+            write_json(job.receipt, receipt | {"wiring": wiring_digest(job.study)})

@@ -59,7 +59,7 @@ class Wiring:
 
         def marker(wildcards: Any) -> list[str]:
             job = Job(stage, self.study, dict(wildcards.items()))
-            if not self.main or ((receipt := job.valid_receipt()) and receipt["wiring"] == wiring_digest()):
+            if not self.main or ((receipt := job.valid_receipt()) and receipt["wiring"] == wiring_digest(self.study)):
                 return []
             # In a folder of its own: Snakemake lists a folder once, and would miss a marker made after that.
             path = STATE / self.study.name / "markers" / job.name / "stale"
@@ -74,8 +74,9 @@ class Wiring:
 
         def wanted(wildcards: Any) -> list[str]:
             asked = "diffusion_comparison" in (*self.study.targets, *self.workflow.dag_settings.targets)
-            made = self.main and Job("sweep_tables", self.study, {}).receipt.exists()
-            return files if asked or made else []
+            # A cluster's job is not told the targets, but it starts after this receipt is written.
+            scored = Job("score_diffusion", self.study, {"group": "comparison", "seed": self.seeds[0]})
+            return files if asked or scored.receipt.exists() else []
 
         return wanted
 

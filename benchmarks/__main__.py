@@ -1,0 +1,76 @@
+"""Times our code and a peer in turn on the same work: `./run python -m benchmarks [--json] [NAME...]`."""
+
+import argparse
+import json
+import multiprocessing
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.measure import matrix_limit, measure, train_gpt2
+from captionlab import CaptionlabError
+
+# Each name's module, and how far the two sides' outputs may differ, as a share of the peer's largest.
+BENCHMARKS = {
+    "decode": ("fusion", 0.0),
+    "update": ("fusion", 0.15),
+    "game_round": ("fusion", 0.3),
+    "clip_text": ("fusion", 1e-4),
+    "score_table": ("scoring", 1e-5),
+    "score_one": ("scoring", 1e-9),
+    "diffusion_sample": ("diffusion", None),  # Ours must be at least as high.
+}
+
+
+def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
+    """In a new process, so that it starts cold and its peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def compare(name: str, data: Path, limit: float) -> dict[str, Any]:
+    module, tolerance = BENCHMARKS[name]
+    if module == "fusion" and name != "clip_text":
+        isolated(train_gpt2, data)
+    ours, peer = (isolated(measure, module, name, is_ours, data) for is_ours in (True, False))
+    gaps = (np.array(ours["output"]) - peer["output"]) / np.abs(peer["output"]).max()
+    found = {"ratio": peer["seconds"] / ours["seconds"], "share_of_limit": ours["flops"] / ours["seconds"] / limit}
+    found |= {f"{side}_{key}": run[key] for side, run in (("our", ours), ("peer", peer)) for key in ("seconds", "gb")}
+    agree = gaps.min() >= 0 if tolerance is None else np.abs(gaps).max() <= tolerance
+    return found | {"agree": bool(agree), "largest_gap": float(gaps.flat[np.abs(gaps).argmax()])}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds coco/ and scores/thumb/")
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+    if unknown := set(args.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark {unknown.pop()!r}")
+    if not (args.data / "scores/thumb").is_dir():
+        parser.error(f"{args.data} has no scores/thumb: name the data's folder with --data")
+    limit, results, table = isolated(matrix_limit), {}, sys.stderr if args.json else sys.stdout
+    print(f"The float32 matrix-product limit is {limit / 1e9:.0f} GFLOP/s.\n", file=table)
+    print("| Name | Ours, s | Peer, s | Ratio | Ours, GB | Peer, GB | Of the limit | Agree |", file=table)
+    print("|---" * 8 + "|", file=table)
+    row = "| `{name}` | {our_seconds:.1f} | {peer_seconds:.1f} | {ratio:.1f} | {our_gb:.1f} | {peer_gb:.1f} "
+    row += "| {share_of_limit:.0%} | {agree} |"
+    for name in args.names or BENCHMARKS:
+        try:
+            results[name] = compare(name, args.data, limit)
+            print(row.format(name=name, **results[name]), file=table, flush=True)
+        except CaptionlabError as error:
+            print(f"{name} was left out: {error}", file=sys.stderr)
+    if args.json:
+        print(json.dumps(results, indent=1))
+    if wrong := [name for name, result in results.items() if not result["agree"]]:
+        sys.exit(f"The outputs disagree in {', '.join(wrong)}.")
+
+
+if __name__ == "__main__":
+    main()
