@@ -28,7 +28,8 @@ def unbroken():
 
 def kill_midway(command, job):
     """SIGKILL the tool and all that it started, once the job has saved some progress."""
-    process = psutil.Popen(command, shell=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    # Without a shell between, so that `wait` reaps the tool: DVC takes an unreaped process for a live one.
+    process = psutil.Popen(command.split(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     saved = Path(".captionlab/demo/checkpoints", job)
     while not any(p.stat().st_size > 20_000 for p in saved.glob("*/[!.]*")):
         assert process.poll() is None, f"{job} ended before it could be killed"

@@ -29,8 +29,8 @@ def sweep_grid(table: pd.DataFrame, notes: list[str]) -> Grid:
         [
             row["system"],
             row["change"],
-            shown(row),
-            shown({"value": row["gain"], "low": row["gain_low"], "high": row["gain_high"]}),
+            shown(row).replace("\n", " "),  # One line a row keeps the table within a page.
+            shown({"value": row["gain"], "low": row["gain_low"], "high": row["gain_high"]}).replace("\n", " "),
             f"{row['dist1']:.3f}",
             f"{row['self_bleu']:.3f}",
             f"{1000 * row['seconds']:.0f}",
