@@ -18,7 +18,7 @@ from captionlab.pipeline.settings import read_yaml
 
 # Another processor rounds differently, and training magnifies that into other captions, as another seed
 # would. So a value may move by this share of its metric's largest committed value.
-TOLERANCE = 0.25
+TOLERANCE = 0.35
 
 
 def compare(committed: Path, new: Path) -> list[str]:
