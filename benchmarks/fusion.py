@@ -35,17 +35,18 @@ def _vectors(count: int, seed: int = 0) -> np.ndarray:
 def train_agent(data: Path) -> None:
     """Just enough training that captions end at natural lengths."""
     if not AGENT.exists():
-        train = Pairs(np.arange(240), pa.array(_captions(data, 240)))
+        train = Pairs(np.arange(480), pa.array(_captions(data, 480)))
         settings = config.Agent(encoder="clip", decoder=config.Decoder(epochs=1, batch_size=8, lr=1e-4))
         agent = new_agent(settings, config.Encoder(pretrained="openai"), 512, train, seed=0)
-        train_decoder(agent, _vectors(240), train, train.sample(8, 0), seed=0)
+        train_decoder(agent, _vectors(480), train, train.sample(8, 0), seed=0)
         with atomic(AGENT) as folder:
             agent.save(folder)
 
 
 def decode(data: Path, ours: bool) -> Work:
     """The two sides draw differently, so they are compared on greedy captions."""
-    agent, z = Agent.load(AGENT) if ours else plain.stock_agent(AGENT), torch.from_numpy(_vectors(100))
+    agent = Agent.load(AGENT) if ours else plain.stock_agent(AGENT)
+    z = agent.perceive(_vectors(100))
     generate = agent.decoder.generate if ours else lambda *args: plain.generate(agent.decoder, *args)
     torch.manual_seed(0)
     return Work(
@@ -57,7 +58,10 @@ def decode(data: Path, ours: bool) -> Work:
 def _player(data: Path, ours: bool, settings: config.Game, encode: Callable, seed: int = 0) -> Player:
     torch.manual_seed(seed)
     kind, agent = (Player, Agent.load(AGENT)) if ours else (plain.Player, plain.stock_agent(AGENT))
-    return kind(agent, encode, _vectors(IMAGES, seed), (_vectors(IMAGES, 9), _captions(data, IMAGES, 300)), settings)
+    for module in agent.modules():  # Its noise would hide whether the two sides learn alike.
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    return kind(agent, encode, _vectors(IMAGES, seed), (_vectors(IMAGES, 9), _captions(data, IMAGES)), settings)
 
 
 @torch.no_grad()
@@ -70,7 +74,7 @@ def _learnt(player: Player) -> float:
 
 def update(data: Path, ours: bool) -> Work:
     player = _player(data, ours, config.Game(epochs=1), encode=list)
-    player.captions = _captions(data, IMAGES, 400)
+    player.captions = _captions(data, IMAGES, 476)
     return Work(lambda: player.update_decoder(seed=0), lambda _: _learnt(player))
 
 

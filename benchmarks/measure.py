@@ -22,15 +22,23 @@ class Work:
     has_products: bool = True
 
 
-def _flops(run: Callable[[], Any]) -> int:
-    from torch.utils.flop_counter import FlopCounterMode
+def _counted(run: Callable[[], Any]) -> tuple[Any, int]:
+    """The result, and the operations in its matrix products. Counting slows our side a little."""
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
 
-    from captionlab import kernels
+    aten, flops = torch.ops.aten, []
+    first_factor = {aten.mm: 0, aten.bmm: 0, aten.addmm: 1, aten.baddbmm: 1, torch.ops.mkldnn._linear_pointwise: 0}
 
-    kernels.AVX512 = False  # The counter does not know oneDNN's product.
-    with FlopCounterMode(display=False) as counter:
-        run()
-    return counter.get_total_flops()
+    class Counter(TorchDispatchMode):
+        def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            out = func(*args, **(kwargs or {}))
+            if (place := first_factor.get(func.overloadpacket)) is not None:
+                flops.append(2 * out.numel() * args[place].shape[-1])
+            return out
+
+    with Counter():
+        return run(), sum(flops)
 
 
 def measure(module: str, name: str, ours: bool, data: Path) -> dict[str, Any]:
@@ -39,10 +47,10 @@ def measure(module: str, name: str, ours: bool, data: Path) -> dict[str, Any]:
     tune_process()
     prepare = getattr(import_module(f"benchmarks.{module}"), name)
     work, start = prepare(data, ours), time.perf_counter()
-    result, seconds = work.run(), time.perf_counter() - start
+    result, flops = _counted(work.run) if ours and work.has_products else (work.run(), 0)
+    seconds = time.perf_counter() - start
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    found = {"seconds": seconds, "gb": peak / 2**20, "output": work.output(result)}
-    return found | {"flops": _flops(prepare(data, ours).run) if ours and work.has_products else 0}
+    return {"seconds": seconds, "gb": peak / 2**20, "flops": flops, "output": work.output(result)}
 
 
 def matrix_limit() -> float:

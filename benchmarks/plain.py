@@ -79,7 +79,8 @@ class Player(player.Player):
         for _ in range(settings.epochs):
             for rows in torch.randperm(len(tokens)).split(settings.batch_size):
                 dark, replay = torch.randint(len(self.stored), (2, len(rows)))
-                drift = F.mse_loss(self._logits(self.buffer_z[dark], self.buffer_tokens[dark]), self.stored[dark])
+                now, real = self._logits(self.buffer_z[dark], self.buffer_tokens[dark]), self.buffer_tokens[dark] >= 0
+                drift = F.mse_loss(now[real], self.stored[dark][real])
                 loss = likelihood(self.z[rows], tokens[rows]) + settings.der_alpha * drift
                 (loss + settings.der_beta * likelihood(self.buffer_z[replay], self.buffer_tokens[replay])).backward()
                 optimizer.step()
