@@ -83,6 +83,7 @@ class Player(player.Player):
                 drift = F.mse_loss(now[real], self.stored[dark][real])
                 loss = likelihood(self.z[rows], tokens[rows]) + settings.der_alpha * drift
                 (loss + settings.der_beta * likelihood(self.buffer_z[replay], self.buffer_tokens[replay])).backward()
+                torch.nn.utils.clip_grad_norm_(weights, 1.0)
                 optimizer.step()
                 optimizer.zero_grad()
         decoder.eval()
