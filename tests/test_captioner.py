@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from helpers import ENCODER, jpeg, pairs, tiny_agent, write
+from test_diffusion import TINY, trained
 from test_tuned_diffusion import SETTINGS
 
 from captionlab import Captioner, CaptionlabError, captioner
@@ -46,3 +47,10 @@ def test_an_agent_refuses_what_only_diffusion_can_do(photos):
         Captioner("agent0").caption(photos, length=3)
     with pytest.raises(CaptionlabError, match="steps: this model has no such setting"):
         Captioner("agent0", steps=3)
+
+
+def test_the_papers_model_takes_no_more_steps_than_it_has(photos):
+    trained("classifier_free", TINY.changed(epochs=1, timesteps=5), width=512)
+    assert len(Captioner("classifier_free").caption(photos)) == 2
+    with pytest.raises(CaptionlabError, match="only 5 timesteps"):
+        Captioner("classifier_free", steps=6)

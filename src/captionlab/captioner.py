@@ -38,7 +38,8 @@ class Captioner:
             from captionlab.diffusion.systems import load_system
 
             self._model, system = load_system(path), stored["system"]
-            usual = Denoising(steps=PUBLISHED_STEPS) if system in PUBLISHED else getattr(Comparison(), system)
+            steps = min(PUBLISHED_STEPS, self._model.settings.timesteps)
+            usual = Denoising(steps=steps) if system in PUBLISHED else getattr(Comparison(), system)
             self._sampling = usual.changed(samples=1)
         try:
             self._sampling = self._sampling.changed(**sampling)
@@ -46,6 +47,8 @@ class Captioner:
             fault = error.errors()[0]
             why = "this model has no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
             raise CaptionlabError(": ".join([*map(str, fault["loc"]), why])) from None
+        if isinstance(self._sampling, Denoising) and self._sampling.steps > self._model.settings.timesteps:
+            raise CaptionlabError(f"steps: this model has only {self._model.settings.timesteps} timesteps.")
         self._tower, self._grid = load_tower(encoder), encoder.grid if getattr(self._model, "patches", False) else 0
 
     def caption(
