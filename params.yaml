@@ -42,6 +42,9 @@ game:
   buffer: 300
   monitored: 140
 
+fusion: # for the target fusion_comparison
+  tuned: {examples: 40}
+
 evaluation: {temperature: 0, beams: 3}
 
 diffusion:

@@ -40,6 +40,8 @@ def compare(name: str, data: Path, limit: float) -> dict[str, Any]:
     gaps = (np.array(ours["output"]) - peer["output"]) / np.abs(peer["output"]).max()
     found = {"ratio": peer["seconds"] / ours["seconds"], "share_of_limit": ours["flops"] / ours["seconds"] / limit}
     found |= {f"{side}_{key}": run[key] for side, run in (("our", ours), ("peer", peer)) for key in ("seconds", "gb")}
+    if name == "game_round":
+        found |= {"our_full_buffer_gb": ours["full_buffer_gb"], "peer_full_buffer_gb": peer["full_buffer_gb"]}
     agree = gaps.min() >= 0 if tolerance is None else np.abs(gaps).max() <= tolerance
     return found | {"agree": bool(agree), "largest_gap": float(gaps.flat[np.abs(gaps).argmax()])}
 

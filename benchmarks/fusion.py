@@ -82,7 +82,10 @@ def game_round(data: Path, ours: bool) -> Work:
     settings, encode = config.Game(rounds=1), _text_encoder(ours)
     players = {name: _player(data, ours, settings, encode, seed) for seed, name in enumerate("ab")}
     match = Match(players, "mhcg", settings, np.arange(2), seed=0)
-    return Work(match.play, lambda _: np.mean([_learnt(player) for player in players.values()]))
+    # Each buffer sample has its image's features, its latent and its caption's vector. The peer's has logits too.
+    stored = sum(3 * p.buffer_z.nbytes + getattr(p, "stored", torch.empty(0)).nbytes for p in players.values())
+    rest = stored // IMAGES * (settings.buffer - IMAGES)
+    return Work(match.play, lambda _: np.mean([_learnt(player) for player in players.values()]), unbuilt_bytes=rest)
 
 
 def _text_encoder(ours: bool) -> Callable:

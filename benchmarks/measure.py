@@ -20,6 +20,7 @@ class Work:
     run: Callable[[], Any]
     output: Callable[[Any], Any] = lambda result: result
     has_products: bool = True
+    unbuilt_bytes: int = 0  # What the rest of a 5,000-sample buffer would take.
 
 
 def _counted(run: Callable[[], Any]) -> tuple[Any, int]:
@@ -50,7 +51,8 @@ def measure(module: str, name: str, ours: bool, data: Path) -> dict[str, Any]:
     result, flops = _counted(work.run) if ours and work.has_products else (work.run(), 0)
     seconds = time.perf_counter() - start
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return {"seconds": seconds, "gb": peak / 2**20, "flops": flops, "output": work.output(result)}
+    sizes = {"gb": peak / 2**20, "full_buffer_gb": peak / 2**20 + work.unbuilt_bytes / 2**30}
+    return {"seconds": seconds, **sizes, "flops": flops, "output": work.output(result)}
 
 
 def matrix_limit() -> float:

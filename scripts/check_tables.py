@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from ruamel.yaml import YAML
 
 from captionlab.pipeline.scaffold import create_study
 from captionlab.pipeline.settings import read_yaml
@@ -40,11 +41,13 @@ def rebuild(name: str) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         create_study(study := Path(scratch), name)
         shutil.copytree(results / "scores", study / results / "scores")
-        if compared := (results / "scores/diffusion-comparison.parquet").exists():
-            with (study / "params.yaml").open("a") as params:
-                params.write("targets: [diffusion_comparison]\n")
+        made_for = {"fusion": "fusion_tables", "diffusion": "sweep_tables"}
+        compared = [paper for paper in made_for if any(results.glob(f"scores/{paper}*-comparison.parquet"))]
+        params = read_yaml(study / "params.yaml")
+        if params.get("targets", []) != (targets := [f"{paper}_comparison" for paper in compared]):
+            YAML().dump(params | {"targets": targets}, study / "params.yaml")
             subprocess.run(["captionlab", "sync"], cwd=study, check=True)
-        for stage in ["tables", *["sweep_tables"] * compared]:
+        for stage in ["tables", *map(made_for.get, compared)]:
             subprocess.run(read_yaml(study / "dvc.yaml")["stages"][stage]["cmd"], shell=True, cwd=study, check=True)
         made = [results / "metrics.json", *(p.relative_to(study) for p in (study / results / "tables").iterdir())]
         _, different, missing = filecmp.cmpfiles(".", study, sorted({*made, *(results / "tables").iterdir()}), False)

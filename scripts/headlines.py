@@ -12,6 +12,7 @@ from captionlab.report.published import published
 from captionlab.report.results import select
 
 README, TABLES = Path("README.md"), Path("results/small/tables")
+METHODS = ("pretrain", "finetune", "mhcg", "mhcg_tuned", "ensemble", "packllm", "joint")
 
 
 def headlines() -> str:
@@ -26,6 +27,7 @@ def headlines() -> str:
         [
             [str(method), *(shown(row, 2) for row in own.to_dict("records")), closed.get(method, "0")]
             for method, own in fusion.groupby("method", sort=False)
+            if method in METHODS
         ],
     )
     theirs = select(published("diffusion"), metric="cider").set_index("system")["value"].astype(str)

@@ -109,3 +109,26 @@ def test_roles_swap_and_captions_persist():
 def test_fine_tune_leaves_the_adapters_alone():
     assert all(row["current"] == row["frozen"] for row in played("finetune").likelihoods)
     assert any(row["current"] != row["frozen"] for row in played("mhcg").likelihoods)
+
+
+@pytest.mark.parametrize("method", ["mhcg", "finetune"])
+def test_each_of_three_agents_hears_both_others(method):
+    players = {name: tiny_player(seed, rounds=1) for seed, name in enumerate("abc")}
+    for name, player in players.items():
+        player.propose = lambda images=slice(None), name=name, **_: np.full(6, name)[images].tolist()
+    match = Match(players, method, players["a"].settings, np.arange(6), seed=0)
+    match.play()
+    for name, player in players.items():
+        heard = {turn["proposal"] for turn in match.turns if turn["listener"] == name} or set(player.captions)
+        assert heard == set(players) - {name}
+
+
+def test_the_image_adapter_moves_perception_towards_the_held_captions_only_if_asked():
+    player = tiny_player(epochs=40, image_adapter_lr=1e-2)
+    player.captions = ["a snowman"] * 6
+    before = player.log_likelihood(player.captions).mean()
+    player.update_image_adapter(1e-2, seed=0)
+    assert player.log_likelihood(player.captions).mean() > before
+    for lr in (None, 1e-2):
+        player = played("mhcg", image_adapter_lr=lr).players["a"]
+        assert player.z.equal(player.pretrained.perceive(player.pool)) == (lr is None)

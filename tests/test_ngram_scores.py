@@ -1,4 +1,5 @@
 import shutil
+import tempfile
 
 import pandas as pd
 import psutil
@@ -13,18 +14,20 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from captionlab import CaptionlabError, score
-from captionlab.metrics import java, ngrams
+from captionlab.metrics import java, ngrams, paraphrases
 from captionlab.metrics.bootstrap import estimate
 from captionlab.metrics.scorer import NGRAM, Scorer
 
 WORDS = "a A the dog dogs puppy man's runs running big large, on top of near (red) 2 A. U.S. t-shirt couch sofa café"
+WORDS += " is able to can united states e-mail email &amp; don't do not"
 caption = st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=12).map(" ".join)
 references = st.lists(caption, min_size=1, max_size=5)
 image = references.flatmap(lambda own: st.tuples(caption | st.sampled_from(own), st.just(own)))
 
 
-def test_equals_stock_pycocoevalcap_on_clean_input():
+def test_equals_stock_pycocoevalcap_on_clean_input(monkeypatch):
     """Hypothesis draws the corpora first, so that each METEOR has to start only once."""
+    monkeypatch.setattr(ngrams, "METEOR_LINES", 10)
     corpora = []
 
     @settings(max_examples=12)
@@ -55,7 +58,10 @@ def test_equals_stock_pycocoevalcap_on_clean_input():
 def test_hostile_text_locale_and_install_path_change_nothing(monkeypatch, tmp_path):
     for name in ("meteor", "tokenizer"):
         shutil.copytree(java.package_file(f"{name}/"), tmp_path / "read only" / name)
-    monkeypatch.setattr(ngrams, "package_file", lambda name: tmp_path / "read only" / name)
+    for module in (ngrams, paraphrases):
+        monkeypatch.setattr(module, "package_file", lambda name: tmp_path / "read only" / name)
+    (scratch := tmp_path / "scratch space é").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     installed = sorted(tmp_path.rglob("*"))
     for variable in ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"):
         monkeypatch.setenv(variable, "-Duser.language=de -Duser.country=DE -Dfile.encoding=ISO-8859-1")

@@ -31,8 +31,8 @@ def results():
 
 def test_gap_closed_gives_minus_24_percent_for_the_papers_table(results):
     results.fusion = select(published("fusion"), metric="bleu4").assign(seed=0, image="all")
-    assert gap_closed(results, "mhcg", "value").value == pytest.approx(-0.24, abs=0.005)
-    assert gap_closed(results, "finetune", "value").value == pytest.approx(-0.28, abs=0.005)
+    assert gap_closed(results.fusion, "mhcg", "value").value == pytest.approx(-0.24, abs=0.005)
+    assert gap_closed(results.fusion, "finetune", "value").value == pytest.approx(-0.28, abs=0.005)
 
 
 @pytest.mark.parametrize(("centre", "expected"), [(2, "reproduced"), (0.5, "inconclusive"), (-2, "contradicted")])

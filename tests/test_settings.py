@@ -25,6 +25,11 @@ DEMO, PRESETS = ROOT / "params.yaml", ROOT / "workflow/presets"
         ("diffusion: {comparison: {model: {patches: true}}}", "`grid` in encoders.clip"),
         ("diffusion: {comparison: {ablations: {a: {system: masked, change: {layer: 1}}}}}", "layer: there is no such"),
         ("diffusion: {sampling: {samples: 1}}", "`samples` of 2 or more"),
+        ("fusion: {methods: [joint]}", "must keep mhcg_tuned"),
+        ("fusion: {ablations: {alone: {change: {rounds: 1}}}}", "name of a method"),
+        ("fusion: {ablations: {a: {base: a, change: {rounds: 1}}}}", "'a' is not among"),
+        ("fusion: {ablations: {a: {change: {round: 1}}}}", "round: there is no such"),
+        ("diffusion: null\noutside: {ofa: ofa.json}", "need a `diffusion` section"),
         ("evaluation: {temperature: 0.7}", "beam search does not sample"),
     ],
 )
@@ -53,6 +58,13 @@ def test_a_preset_inherits_nothing_from_the_demo(preset):
     assert load_study([preset]).name == preset.stem
 
 
+def test_unlike_agents_are_compared_only_with_methods_that_need_no_shared_encoder():
+    unlike = [PRESETS / "unlike.yaml"]
+    assert load_study(unlike, {"fusion": {"methods": None}}).rivals == ["mhcg_tuned", "accept_all", "alone", "mhcg_psi"]
+    with pytest.raises(CaptionlabError, match="averaged.* need agents with the same encoder"):
+        load_study(unlike, {"fusion": {"methods": ["mhcg_tuned", "averaged"]}})
+
+
 def test_the_defaults_are_the_paper_presets_values():
     assert departures(load_study([PRESETS / "paper.yaml"]).model_dump()) == []
 
@@ -60,7 +72,7 @@ def test_the_defaults_are_the_paper_presets_values():
 def test_subset_is_small_on_downloaded_data():
     small, subset = (read_yaml(PRESETS / f"{name}.yaml") for name in ("small", "subset"))
     assert list(small["agents"].values()) == list(subset["agents"].values())
-    assert all(small[key] == subset[key] for key in ("game", "evaluation", "diffusion", "scoring"))
+    assert all(small[key] == subset[key] for key in ("game", "fusion", "evaluation", "diffusion", "scoring"))
 
 
 def test_every_setting_is_documented():

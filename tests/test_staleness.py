@@ -122,11 +122,14 @@ def test_the_comparison_runs_only_when_asked_for_and_any_targets_go_together(stu
     assert "models/masked" not in sh(
         "snakemake -n results/demo/models/pretrain-album results/demo/models/classifier all"
     )
-    assert "models/masked" in sh("snakemake -n diffusion_comparison")
+    diffusion, fusion = (sh(f"snakemake -n {name}_comparison") for name in ("diffusion", "fusion"))
+    assert "models/masked" in diffusion and "models/masked" not in fusion
+    assert "models/mhcg_tuned-album" in fusion and "mhcg_tuned" not in diffusion
 
 
-def test_dvc_cannot_drop_the_rows_of_a_comparison_that_snakemake_made(study):
-    write("data/demo/receipts/score_diffusion-comparison.json", {})
+@pytest.mark.parametrize("job", ["score_diffusion-comparison", "score_fusion-album-comparison"])
+def test_dvc_cannot_drop_the_rows_of_a_comparison_that_snakemake_made(study, job):
+    write(f"data/demo/receipts/{job}.json", {})
     assert "captionlab sync" in sh("captionlab check", check=False)
 
 

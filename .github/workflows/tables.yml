@@ -4,9 +4,9 @@ on:
     inputs:
       preset:
         type: choice
-        options: [demo, subset, small, paper]
+        options: [demo, trio, unlike, subset, small, objects, paper]
       runner:
-        description: "Runner label. subset needs 45 GB of disk, small needs its data, and paper needs a GPU."
+        description: "Runner label. subset needs 45 GB of disk, small and objects need their data, and paper needs a GPU."
         default: ubuntu-latest
       data_root:
         description: The folder on the runner that holds the datasets, or that receives them

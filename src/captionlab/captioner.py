@@ -13,7 +13,7 @@ from captionlab import modelfiles, runtime
 from captionlab.config import PUBLISHED, Comparison, Denoising, Encoder, Sampling
 from captionlab.data import pictures
 from captionlab.encoders.towers import load_tower
-from captionlab.errors import CaptionlabError
+from captionlab.errors import CaptionlabError, first_fault
 from captionlab.progress import batches
 
 PUBLISHED_STEPS = 20
@@ -44,9 +44,7 @@ class Captioner:
         try:
             self._sampling = self._sampling.changed(**sampling)
         except ValidationError as error:
-            fault = error.errors()[0]
-            why = "this model has no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
-            raise CaptionlabError(": ".join([*map(str, fault["loc"]), why])) from None
+            raise CaptionlabError(first_fault(error, "this model has no such setting")) from None
         if isinstance(self._sampling, Denoising) and self._sampling.steps > self._model.settings.timesteps:
             raise CaptionlabError(f"steps: this model has only {self._model.settings.timesteps} timesteps.")
         self._tower, self._grid = load_tower(encoder), encoder.grid if getattr(self._model, "patches", False) else 0

@@ -49,6 +49,13 @@ class Download(Section):
     pairs: Count | None = None
 
 
+class Objects(Section):
+    """One side of a dataset that is split by the objects in its images."""
+
+    labels: str
+    side: Annotated[Whole, Field(le=1)]
+
+
 class Source(Section):
     """Where a dataset's pairs come from, and how many go to each role."""
 
@@ -57,7 +64,8 @@ class Source(Section):
     annotations: str | None = None
     images: str = "."
     encoder: Name | None = None
-    domain: Literal["album", "shop"] | None = None
+    domain: Literal["album", "shop", "chart"] | None = None
+    objects: Objects | None = None
     download: list[Download] = []
     pretrain: Count | None = None
     game: Whole = 0
@@ -76,8 +84,8 @@ class Source(Section):
         for key, needed in needs.items():
             if needed != (getattr(self, key) is not None):
                 raise ValueError(f"format {self.format} {'needs' if needed else 'takes no'} `{key}`")
-        if self.images != "." and not self.annotations:
-            raise ValueError(f"format {self.format} takes no `images`")
+        if (self.images != "." or self.objects) and not self.annotations:
+            raise ValueError(f"format {self.format} takes no `{'objects' if self.objects else 'images'}`")
         if self.format == "scenes" and (self.download or None in (self.pretrain, self.val, self.test)):
             raise ValueError("format scenes needs `pretrain`, `val` and `test`, and takes no `download`")
         return self
@@ -169,6 +177,7 @@ class Game(Section):
     batch_size: Count = 40
     decoder_lr: Rate = 1e-4
     adapter_lr: Rate = 1e-6
+    image_adapter_lr: Rate | None = None
     lora_rank: Count = 8
     lora_alpha: Count = 16
     lora_dropout: Share = 0.1
@@ -176,6 +185,72 @@ class Game(Section):
     der_beta: Weight = 0.05
     buffer: Count = 5000
     monitored: Annotated[Count, Field(ge=2)] = 1000
+
+
+class TunedGame(Section):
+    rounds: Count = 2
+    proposals: Count = 5
+    sampling: Sampling = Sampling()
+    judge: Literal["clip", "probvlm", "none"] = "clip"
+    judge_temperature: Rate = 0.02
+    familiarity: Weight = 4.0
+    stories: Weight = 2.0
+    examples: Rate = 16.0
+    story_share: Share = 0.42
+    replay: Share = 0.15
+    buffer: Count = 20_000
+    pool: Annotated[Rate, Field(le=1)] = 1.0
+    lr: Rate | None = None
+    lora_rank: Count | None = None
+
+    @model_validator(mode="after")
+    def _shares_leave_room(self) -> Self:
+        if self.story_share + self.replay >= 1:
+            raise ValueError("`story_share` and `replay` must sum to less than 1: the rest is the game's captions")
+        return self
+
+
+PAPERS_METHODS = ("pretrain", "finetune", "mhcg")
+Played = Literal["mhcg_tuned", "accept_all", "alone"]
+Shared = Literal["twins", "distillation", "averaged", "ensemble", "packllm", "joint"]  # These need one encoder.
+Rival = Literal[Played, "mhcg_psi", Shared]
+
+
+class GameAblation(Section):
+    base: Name = "mhcg_tuned"
+    change: dict[str, Any] = Field(min_length=1)
+
+
+class Fusion(Section):
+    """The methods beyond the paper."""
+
+    tuned: TunedGame = TunedGame()
+    methods: list[Rival] | None = None
+    game_seeds: list[Whole] = []
+    shared_epochs: Count = 1
+    distillation_replay: Annotated[Share, Field(lt=1)] = 0.26
+    packllm_temperature: Rate = 0.1
+    ablations: dict[Name, GameAblation] = {}
+
+    def game(self, method: str) -> TunedGame:
+        """The settings that a row's name stands for."""
+        if ablation := self.ablations.get(method):
+            return self.game(ablation.base).changed(**ablation.change)
+        return self.tuned.changed(judge="none") if method == "accept_all" else self.tuned
+
+    @model_validator(mode="after")
+    def _rows_resolve(self) -> Self:
+        if self.methods is not None and "mhcg_tuned" not in self.methods:
+            raise ValueError("`methods` must keep mhcg_tuned: the others are compared with it")
+        earlier = ["mhcg_tuned"]
+        for name, ablation in self.ablations.items():
+            if name in (*PAPERS_METHODS, *get_args(Rival)):
+                raise ValueError(f"ablations: {name!r} is the name of a method")
+            if ablation.base not in earlier:
+                raise ValueError(f"ablations.{name}.base: {ablation.base!r} is not among {earlier}")
+            self.game(name)
+            earlier.append(name)
+        return self
 
 
 class Denoiser(Transformer):
@@ -287,6 +362,7 @@ class Diffusion(Section):
 class Scoring(Section):
     clip: Name
     fusion: list[Metric] = ["bleu4", "meteor", "cider", "bertscore", "clip_s", "pac_s", "refpac_s"]
+    fusion_comparison: list[Metric] = ["bleu4", "meteor", "cider"]
     bertscore_model: str = "roberta-large"
     diffusion_bertscore_model: str = "microsoft/deberta-xlarge-mnli"
     siglip_model: str = "google/siglip-base-patch16-224"
@@ -307,13 +383,14 @@ class Study(Section):
     data_root: Path = Path("data/sources")
     seeds: list[Whole] = Field([0], min_length=1)
     split_seed: Whole = 0
-    targets: list[Literal["diffusion_comparison"]] = []
+    targets: list[Literal["fusion_comparison", "diffusion_comparison"]] = []
     encoders: dict[Name, Encoder]
     datasets: dict[Name, Dataset]
-    agents: dict[Name, Agent] = Field(min_length=2, max_length=2)
+    agents: dict[Name, Agent] = Field(min_length=2)
     game: Game = Game()
     evaluation: Sampling = Sampling()
-    diffusion: Diffusion
+    fusion: Fusion = Fusion()
+    diffusion: Diffusion | None = None
     scoring: Scoring
     outside: dict[Name, Path] = {}
     compute: Compute = Compute()
@@ -323,6 +400,16 @@ class Study(Section):
         path = self.datasets[dataset].path
         return self.data_root / path if path else Path("data", self.name, "scenes", dataset)
 
+    @property
+    def one_encoder(self) -> bool:
+        return len({agent.encoder for agent in self.agents.values()}) == 1
+
+    @property
+    def rivals(self) -> list[str]:
+        """The rows of the target `fusion_comparison`."""
+        possible = (name for name in get_args(Rival) if self.one_encoder or name not in get_args(Shared))
+        return list(dict.fromkeys(self.fusion.methods or possible))
+
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         uses = [(f"agents.{a}.encoder", spec.encoder, d) for a, spec in self.agents.items() for d in self.agents]
@@ -330,7 +417,7 @@ class Study(Section):
         for key, encoder, _ in uses:
             if encoder in self.encoders and self.encoders[encoder].kind != "open_clip":
                 raise ValueError(f"{key}: {encoder!r} has no text tower; name an open_clip encoder")
-        uses += [("diffusion.encoder", self.diffusion.encoder, self.diffusion.dataset)]
+        uses += [("diffusion.encoder", self.diffusion.encoder, self.diffusion.dataset)] if self.diffusion else []
         for key, encoder, dataset in uses:
             if encoder not in self.encoders:
                 raise ValueError(f"{key}: {encoder!r} is not among the encoders {list(self.encoders)}")
@@ -350,8 +437,12 @@ class Study(Section):
             raise ValueError("the game needs at least two images: set `game` in the agents' datasets")
         if missing := {"cider", "clip_s"} - set(self.scoring.fusion):
             raise ValueError(f"scoring.fusion must keep {sorted(missing)}: the claims are tested on them")
-        if sampled := {"self_bleu", "div4"} & set(self.scoring.fusion):
-            raise ValueError(f"scoring.fusion: {sorted(sampled)} need several captions an image; agents give one")
+        if "cider" not in self.scoring.fusion_comparison:
+            raise ValueError("scoring.fusion_comparison must keep cider: gap closed is measured on it")
+        if sampled := {"self_bleu", "div4"} & {*self.scoring.fusion, *self.scoring.fusion_comparison}:
+            raise ValueError(f"scoring: {sorted(sampled)} need several captions an image; agents give one")
+        if not self.one_encoder and (shared := set(self.rivals) & set(get_args(Shared))):
+            raise ValueError(f"fusion.methods: {sorted(shared)} need agents with the same encoder")
         if self.compute.gpus not in (0, self.compute.processes):
             raise ValueError("compute.processes must equal compute.gpus: training runs one process a GPU")
         return self
@@ -359,6 +450,10 @@ class Study(Section):
     @model_validator(mode="after")
     def _systems_can_run(self) -> Self:
         diffusion, own = self.diffusion, [*PUBLISHED, "classifier_unguided", *TUNED]
+        if not diffusion:
+            if self.outside or "diffusion_comparison" in self.targets:
+                raise ValueError("`outside` and the target diffusion_comparison need a `diffusion` section")
+            return self
         if diffusion.sampling.steps > diffusion.model.timesteps:
             raise ValueError("diffusion.sampling.steps is larger than diffusion.model.timesteps")
         for key, names in (

@@ -9,15 +9,16 @@ CAPTIONS = RESULTS + "/captions"
 SCORES = RESULTS + "/scores"
 
 AGENTS = list(study.agents)
-METHODS = ["pretrain", "finetune", "mhcg"]
+METHODS = list(PAPERS_METHODS)
 SAMPLED = [*PUBLISHED, "classifier_unguided"]
-SWEPT = [*TUNED, *study.diffusion.comparison.ablations]
+SWEPT = [*TUNED, *study.diffusion.comparison.ablations] if study.diffusion else []
 
 
 wildcard_constraints:
     agent="|".join(AGENTS),
     dataset="|".join(study.datasets),
-    method="|".join(METHODS),
+    method="|".join([*METHODS, *study.rivals, *study.fusion.ablations]),
+    group="comparison",
     system="|".join(SAMPLED + SWEPT),
     encoder=r"\w+",
     outside=r"\w+",
@@ -30,8 +31,15 @@ def of_agents(pattern, methods="{method}"):
     return expand(pattern + "/{method}-{agent}{{seed}}", method=methods, agent=AGENTS)
 
 
+def models_of(method, seed):
+    """A model for each agent, or one for all. The ensembles are made of the twins."""
+    if method in ("joint", "averaged"):
+        return [f"{MODELS}/{method}{seed}"]
+    return expand(of_agents(MODELS, "twins" if method in ENSEMBLES else method), seed=seed)
+
+
 def pool_features():
-    """Each agent sees both datasets through its own encoder."""
+    """Each agent sees every dataset through its own encoder."""
     return {
         f"pool_{name}": [wiring.features(agent.encoder, dataset)[0] for dataset in AGENTS]
         for name, agent in study.agents.items()

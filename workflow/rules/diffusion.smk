@@ -38,3 +38,44 @@ rule caption_diffusion:
         wiring.arguments,
     shell:
         "captionlab job caption_diffusion {params}"
+
+
+rule score_diffusion:
+    """Score the diffusion captioners."""
+    input:
+        wiring.stale("score_diffusion"),
+        manifest=MANIFEST.format(dataset=study.diffusion.dataset),
+        features=wiring.features(study.scoring.clip, study.diffusion.dataset),
+        captions=expand(CAPTIONS + "/{system}{{seed}}.json", system=SAMPLED),
+    output:
+        scores=update(SCORES + "/diffusion{seed}.parquet"),
+        receipt=update(wiring.receipt("score_diffusion", "seed")),
+    log:
+        wiring.log("score_diffusion", "seed"),
+    threads: study.compute.threads
+    resources:
+        **wiring.resources(),
+    params:
+        wiring.arguments,
+    shell:
+        "captionlab job score_diffusion {params}"
+
+
+rule score_outside:
+    """Score another system's caption file on the same test images."""
+    input:
+        wiring.stale("score_diffusion"),
+        manifest=MANIFEST.format(dataset=study.diffusion.dataset),
+        features=wiring.features(study.scoring.clip, study.diffusion.dataset),
+    output:
+        scores=update(SCORES + "/outside-{outside}.parquet"),
+        receipt=update(wiring.receipt("score_diffusion", "outside")),
+    log:
+        wiring.log("score_diffusion", "outside"),
+    threads: study.compute.threads
+    resources:
+        **wiring.resources(),
+    params:
+        wiring.arguments,
+    shell:
+        "captionlab job score_diffusion {params}"

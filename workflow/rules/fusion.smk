@@ -43,7 +43,7 @@ rule game:
     log:
         wiring.log("game", "method", "seed"),
     wildcard_constraints:
-        method="mhcg",
+        method="mhcg|mhcg_psi",
     priority: 2
     threads: study.compute.threads
     resources:
@@ -70,7 +70,7 @@ rule caption_agents:
         wiring.stale("caption_agents"),
         **pool_features(),
         manifests=expand(MANIFEST, dataset=AGENTS),
-        models=of_agents(MODELS),
+        models=lambda wildcards: models_of(wildcards.method, wildcards.seed),
     output:
         captions=update(directory(of_agents(CAPTIONS))),
         receipt=update(wiring.receipt("caption_agents", "method", "seed")),

@@ -1,8 +1,13 @@
-TIDY = ["fusion", "agreement", "diffusion", "claims", "likelihood", "acceptance", "new_words", "gap_closed", "seeds"]
-SHOWN = [*TIDY[:-1], "examples_fusion", "examples_agreement", "examples_diffusion"]
+TIDY = ["fusion", "agreement", *["diffusion"] * bool(study.diffusion), "claims", "likelihood", "acceptance"]
+TIDY += ["new_words", "gap_closed", "seeds", *["categories"] * any(study.datasets[a].objects for a in AGENTS)]
+SHOWN = [*TIDY, "examples_fusion", "examples_agreement", *["examples_diffusion"] * bool(study.diffusion)]
+SHOWN.remove("seeds")
 
-
-COMPARED = wiring.compared(expand(SCORES + "/diffusion-comparison{seed}.parquet", seed=wiring.seeds))
+DIFFUSION_SEEDS = wiring.seeds if study.diffusion else []
+COMPARED = wiring.compared(
+    "diffusion_comparison", expand(SCORES + "/diffusion-comparison{seed}.parquet", seed=DIFFUSION_SEEDS)
+)
+SWEEP = rules.sweep_tables.output if study.diffusion else None
 
 
 rule tables:
@@ -11,8 +16,9 @@ rule tables:
         wiring.stale("tables"),
         fusion=expand(SCORES + "/fusion-{dataset}{seed}.parquet", dataset=AGENTS, seed=wiring.seeds),
         agreement=expand(SCORES + "/agreement{seed}.parquet", seed=wiring.seeds),
-        diffusion=expand(SCORES + "/diffusion{seed}.parquet", seed=wiring.seeds),
+        diffusion=expand(SCORES + "/diffusion{seed}.parquet", seed=DIFFUSION_SEEDS),
         compared=COMPARED,
+        rivals=wiring.compared("fusion_comparison", RIVALS),
         outside=expand(SCORES + "/outside-{name}.parquet", name=study.outside),
         likelihoods=expand(SCORES + "/likelihoods-{method}{seed}.parquet", method=METHODS[1:], seed=wiring.seeds),
         turns=expand(SCORES + "/turns-mhcg{seed}.parquet", seed=wiring.seeds),
@@ -40,7 +46,7 @@ rule figures:
         acceptance=RESULTS + "/tables/acceptance.csv",
         histories=expand(
             RESULTS + "/history/{model}{seed}.csv",
-            model=[*expand("pretrain-{agent}", agent=AGENTS), *PUBLISHED],
+            model=[*expand("pretrain-{agent}", agent=AGENTS), *PUBLISHED * bool(study.diffusion)],
             seed=wiring.seeds[0],
         ),
     output:
@@ -67,8 +73,10 @@ rule report:
         agreement=rules.tables.input.agreement,
         diffusion=rules.tables.input.diffusion,
         compared=COMPARED,
-        sweep=wiring.compared([rules.sweep_tables.output.tidy]),
-        sweep_figures=wiring.compared(list(rules.sweep_tables.output.figures)),
+        rivals=wiring.compared("fusion_comparison", RIVALS),
+        fusion_tables=wiring.compared("fusion_comparison", list(rules.fusion_tables.output.tidy)),
+        sweep=wiring.compared("diffusion_comparison", [SWEEP.tidy] if SWEEP else []),
+        sweep_figures=wiring.compared("diffusion_comparison", list(SWEEP.figures) if SWEEP else []),
         outside=rules.tables.input.outside,
         likelihoods=rules.tables.input.likelihoods,
         turns=rules.tables.input.turns,

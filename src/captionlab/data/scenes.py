@@ -1,4 +1,4 @@
-"""The demo's pictures: coloured pictograms in two domains, each with objects and a caption style of its own."""
+"""The demo's pictures: coloured pictograms in three domains, each with objects and a caption style of its own."""
 
 import random
 from importlib.resources import files
@@ -12,10 +12,12 @@ SHARED = {"star": "★", "heart": "♥", "flower": "✿"}
 OBJECTS = {
     "album": {"cat": "🐱", "cow": "🐮", "monkey": "🐵", "horse": "♞", **SHARED},
     "shop": {"umbrella": "☂", "anchor": "⚓", "airplane": "✈", "telephone": "☎", **SHARED},
+    "chart": {"snowman": "☃", "scissors": "✂", "mouse": "🐭", "envelope": "✉", **SHARED},
 }
 STYLES = {
     "album": ("a drawing of a {colour} {thing}", "there is a {colour} {thing}", "a {colour} {thing} on a page"),
     "shop": ("{colour} {thing} icon", "{thing} symbol in {colour}", "simple {colour} {thing} logo"),
+    "chart": ("this sign shows one {colour} {thing}", "{colour} {thing} marker", "one {thing} printed {colour}"),
 }
 COLOURS = {"red": "#d7191c", "blue": "#1f4fd8", "green": "#169c2e", "purple": "#8a1fc4", "black": "#111111"}
 SIDE = 224

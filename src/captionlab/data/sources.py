@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from captionlab.config import Source
 from captionlab.data.annotations import Entry, coco_entries, karpathy_entries
 from captionlab.data.ids import IMAGE_SUFFIXES
+from captionlab.data.objects import one_side
 from captionlab.data.pictures import find_pictures
 from captionlab.data.remote import needed_files, split_of
 from captionlab.data.tables import FILE_COLUMNS, ID_COLUMNS, read_table
@@ -151,6 +152,9 @@ def _vectors(folder: Path, width: int | None) -> Listing:
 
 def list_source(source: Source, folder: Path, width: int | None = None) -> Listing:
     """`width` is what the declared encoder gives, where that is known."""
+    if source.objects:
+        whole = list_source(source.changed(objects=None), folder)
+        return Listing(one_side(whole.table, folder / source.objects.labels, source.objects.side), whole.incomplete)
     path = folder / (source.annotations or "dataset.json")
     if not folder.is_dir() or (source.annotations and not path.is_file()):
         raise CaptionlabError(f"{path if folder.is_dir() else folder} is missing. Check `data_root` and `path`.")

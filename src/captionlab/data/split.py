@@ -23,10 +23,10 @@ CHUNK = 8192
 def plan_roles(name: str, source: Source, listing: Listing) -> dict[str, tuple[str, int | None]]:
     """The source's own split that each role draws from, and how many images (None for all that are left)."""
     counts = {row["values"]: row["counts"] for row in pc.value_counts(listing.table["split"]).to_pylist()}
-    fallbacks = {"test": ("test", "val", "train"), "val": ("val", "train"), "game": ("train",), "pretrain": ("train",)}
+    fallbacks = {"test": ("test", "val", "train"), "val": ("val", "train"), "game": ("mixed", "train")}
     plan = {}
     for role in ROLES:
-        split = next((split for split in fallbacks[role] if split in counts), "train")
+        split = next((split for split in fallbacks.get(role, ()) if split in counts), "train")
         size, left = getattr(source, role), counts.get(split, 0)
         if size is None and role not in (split, "pretrain"):
             raise CaptionlabError(

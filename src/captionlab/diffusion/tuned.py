@@ -10,20 +10,19 @@ from captionlab.config import Drawing
 from captionlab.diffusion.base import WordModel
 from captionlab.diffusion.denoiser import Network
 from captionlab.diffusion.vocabulary import PAD, UNKNOWN
+from captionlab.tensors import draw, sum_by_row
 
 LENGTH_TEMPERATURE = 0.5
 
 
 def choose(logits: Tensor, temperature: float) -> Tensor:
     """A draw along the last dimension."""
-    cumulative = (logits.float() / temperature).softmax(-1).cumsum(-1)
-    point = torch.rand_like(cumulative[..., :1]) * cumulative[..., -1:]
-    return torch.searchsorted(cumulative, point, right=True)[..., 0].clamp_max(logits.shape[-1] - 1)
+    return draw((logits.float() / temperature).softmax(-1))
 
 
 def mean_over_words(values: Tensor, where: Tensor, weight: Tensor) -> Tensor:
     """One value for each true place of `where` [B, L], to values [B] whose mean is the batch's mean a word."""
-    return weight * values.new_zeros(where.shape).masked_scatter(where, values).sum(1)
+    return weight * sum_by_row(values, where)
 
 
 class TunedModel(WordModel):

@@ -15,6 +15,7 @@ from captionlab.config import Decoder, Sampling
 from captionlab.fusion.decoding import Stream, decode
 from captionlab.kernels import FastInference
 from captionlab.progress import batches
+from captionlab.tensors import sum_by_row
 
 IGNORED = -100
 ROWS = 256  # Captions, or beams, decoded together.
@@ -64,12 +65,8 @@ def new_language_model(settings: Decoder, captions: Iterable[str]) -> tuple[Any,
 
 def caption_loss(logits: Tensor, tokens: Tensor) -> Tensor:
     """-log q(c | z, ξ) of each caption [B], from the logits that `ClipCap.forward` gives."""
-    return sum_by_caption(F.cross_entropy(logits.float(), tokens[tokens != IGNORED], reduction="none"), tokens)
-
-
-def sum_by_caption(values: Tensor, tokens: Tensor) -> Tensor:
-    """One value a real token [N], summed within each caption [B]."""
-    return values.new_zeros(tokens.shape).masked_scatter(tokens != IGNORED, values).sum(1)
+    real = tokens != IGNORED
+    return sum_by_row(F.cross_entropy(logits.float(), tokens[real], reduction="none"), real)
 
 
 def token_weight(tokens: Tensor) -> Tensor:
@@ -103,10 +100,14 @@ class ClipCap(nn.Module):
 
     def forward(self, z: Tensor, tokens: Tensor) -> Tensor:
         """Latents [B, D] and tokens [B, L] to the logits [N, V] that predict the N real tokens."""
+        return self.lm.get_output_embeddings()(self.states(z, tokens))
+
+    def states(self, z: Tensor, tokens: Tensor) -> Tensor:
+        """The same before the output head, [N, width]."""
         embedded = self.lm.get_input_embeddings()(tokens[:, :-1].clamp_min(0))
         inputs = torch.cat([self.prefix(z), embedded], 1)
         hidden = self.lm.base_model(inputs_embeds=inputs, use_cache=False).last_hidden_state
-        return self.lm.get_output_embeddings()(hidden[:, self.settings.prefix - 1 :][tokens != IGNORED])
+        return hidden[:, self.settings.prefix - 1 :][tokens != IGNORED]
 
     def generate(self, z: Tensor, sampling: Sampling) -> list[str]:
         """Eq. 5: c ~ q(c | z, ξ) for each latent [N, D]."""

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from captionlab.config import Sampling
+from captionlab.tensors import draw
 
 
 class Stream(Protocol):
@@ -36,11 +37,8 @@ def next_tokens(logits: Tensor, sampling: Sampling) -> Tensor:
     chosen = torch.empty(len(logits), dtype=torch.long, device=logits.device)
     waiting = torch.arange(len(logits), device=logits.device)
     while len(waiting):
-        cumulative = probabilities.cumsum(1)
-        point = torch.rand_like(cumulative[:, :1]) * cumulative[:, -1:]
-        drawn = torch.searchsorted(cumulative, point, right=True).clamp_max(logits.shape[1] - 1)
-        chosen[waiting] = drawn[:, 0]
-        outside = (probabilities * (probabilities > probabilities.gather(1, drawn))).sum(1) >= sampling.top_p
+        chosen[waiting] = drawn = draw(probabilities)
+        outside = (probabilities * (probabilities > probabilities.gather(1, drawn[:, None]))).sum(1) >= sampling.top_p
         waiting, probabilities = waiting[outside], probabilities[outside]
     return chosen
 

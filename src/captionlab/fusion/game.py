@@ -16,14 +16,19 @@ from captionlab.progress import log
 Method = Literal["mhcg", "finetune"]
 
 
+def metropolis(log_ratio: Tensor) -> tuple[Tensor, Tensor]:
+    """The acceptance probabilities min(1, exp(log_ratio)) and the outcomes, each [N]."""
+    probability = log_ratio.clamp_max(0).exp().cpu()
+    return probability, torch.rand(len(probability)) < probability
+
+
 def judge(listener: Player, proposals: list[str]) -> tuple[Tensor, Tensor]:
     """Eq. 6: the listener takes each proposal with probability min(1, p(z | proposal) / p(z | its caption)).
 
     Returns the probabilities and the outcomes, each [N].
     """
     log_ratio = listener.log_likelihood(proposals) - listener.log_likelihood(listener.captions)
-    probability = log_ratio.clamp_max(0).exp().cpu()
-    accepted = torch.rand(len(proposals)) < probability
+    probability, accepted = metropolis(log_ratio)
     outcomes = zip(proposals, listener.captions, accepted.tolist(), strict=True)
     listener.captions = [proposal if taken else own for proposal, own, taken in outcomes]
     return probability, accepted
@@ -31,7 +36,7 @@ def judge(listener: Player, proposals: list[str]) -> tuple[Tensor, Tensor]:
 
 @dataclass
 class Match:
-    """Two players, and the record of their play on the `monitored` images of the pool."""
+    """The players, and the record of their play on the `monitored` images of the pool."""
 
     players: dict[str, Player]
     method: Method
@@ -49,23 +54,24 @@ class Match:
                 if number == 0:
                     player.captions = player.propose()
             if number > 0:
-                first, second = self.players
-                self._turn(number, speaker=first, listener=second)
-                self._turn(number, speaker=second, listener=first)
+                first, *others = self.players
+                for listener in (*others, first):
+                    self._turn(number, listener, speakers=[name for name in self.players if name != listener])
             self._record_likelihoods(number)
             for player in self.players.values():
                 player.forget_passing_captions()
             if checkpoint:
                 self._save(checkpoint, number)
 
-    def _turn(self, number: int, speaker: str, listener: str) -> None:
+    def _turn(self, number: int, listener: str, speakers: list[str]) -> None:
         runtime.seed(self.seed, "turn", number, listener)
         hearing = self.players[listener]
         if self.method == "finetune":
-            hearing.captions = self.players[speaker].propose(pretrained=True)
-            log.info("round %d of %d: %s learns from %s", number, self.settings.rounds, listener, speaker)
+            said = [self.players[speaker].propose(pretrained=True) for speaker in speakers]
+            hearing.captions = [own[(i + number) % len(own)] for i, own in enumerate(zip(*said, strict=True))]
+            log.info("round %d of %d: %s learns from %s", number, self.settings.rounds, listener, ", ".join(speakers))
         else:
-            for attempt in range(self.settings.proposals):
+            for attempt, speaker in enumerate(speakers * self.settings.proposals):
                 own, proposals = hearing.captions, self.players[speaker].propose()
                 probability, accepted = judge(hearing, proposals)
                 share = 100 * accepted.float().mean()
@@ -84,6 +90,8 @@ class Match:
                     for i in self.monitored.tolist()
                 ]
             hearing.update_text_adapter(runtime.derive_seed(self.seed, number, listener))
+            if lr := self.settings.image_adapter_lr:
+                hearing.update_image_adapter(lr, runtime.derive_seed(self.seed, number, listener))
         hearing.update_decoder(runtime.derive_seed(self.seed, number, listener))
 
     def _record_likelihoods(self, number: int) -> None:

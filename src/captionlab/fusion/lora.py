@@ -12,14 +12,15 @@ from captionlab.fusion.agent import Agent
 
 
 def add_lora(agent: Agent, settings: Game) -> None:
-    """Freeze the agent, and adapt ξ's mapper and attention, and φ's heads.
+    """Freeze the agent, and adapt ξ's mapper and attention, φ's heads, and ψ's if it is to learn.
 
     A decoder trained from scratch also gets LoRA on its embeddings and output head: it has never
     learnt the tokens that spell its partner's words.
     """
     decoder, lm = agent.decoder, agent.decoder.lm
     targets: list[nn.Module] = [decoder.mapper[0], decoder.mapper[2]]
-    targets += [agent.adapters.text.mean, agent.adapters.text.log_scale, agent.adapters.text.shape]
+    for adapter in (agent.adapters.text, *[agent.adapters.image] * bool(settings.image_adapter_lr)):
+        targets += [adapter.mean, adapter.log_scale, adapter.shape]
     for name, module in lm.named_modules():
         if isinstance(module, nn.Linear | Conv1D) and ("attn" in name or "attention" in name):
             targets.append(module)

@@ -1,7 +1,8 @@
-"""An agent in the game: what it perceives, what it holds, and how it learns (Eq. 11 and 12)."""
+"""An agent in the game: what it perceives, what it holds, and how it learns (Eq. 11 to 13)."""
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,8 +12,9 @@ from torch import Tensor
 from captionlab import runtime
 from captionlab.config import Game, Training
 from captionlab.fusion.agent import Agent
-from captionlab.fusion.clipcap import caption_loss, sum_by_caption, token_weight
+from captionlab.fusion.clipcap import IGNORED, caption_loss, token_weight
 from captionlab.fusion.lora import add_lora
+from captionlab.tensors import sum_by_row
 from captionlab.training import Batch, Examples, fit
 
 
@@ -35,7 +37,8 @@ class Player:
         self.agent, self.encode, self.pool, self.settings = agent, encode, pool, settings
         self.pretrained = copy.deepcopy(agent).eval().requires_grad_(False)
         add_lora(agent, settings)
-        self.buffer_z, self.buffer_captions = agent.perceive(buffer[0]), buffer[1]
+        self.buffer_features, self.buffer_captions = buffer
+        self.buffer_z = agent.perceive(self.buffer_features)
         self.buffer_by_length = np.argsort([len(caption) for caption in buffer[1]], kind="stable")
         self.known: dict[str, np.ndarray] = {}
         self.z = agent.perceive(pool)
@@ -84,41 +87,71 @@ class Player:
 
         def loss(batch: Batch) -> Tensor:
             dark = batch["dark_z"], batch["dark_tokens"]
-            drift = F.mse_loss(decoder(*dark).float(), self.pretrained.decoder(*dark).float(), reduction="none")
+            drift = self.drift(*dark)
             return (
                 likelihood_term(batch, "")
-                + settings.der_alpha * batch["dark_weight"] * sum_by_caption(drift.mean(1), dark[1])
+                + settings.der_alpha * batch["dark_weight"] * sum_by_row(drift, dark[1] != IGNORED)
                 + settings.der_beta * likelihood_term(batch, "replay_")
             )
 
         examples = Examples(len(self.z), collate, np.array([len(caption) for caption in self.captions]))
         fit(decoder, loss, examples, self._training(settings.decoder_lr), label="updating ξ", seed=seed)
 
+    def drift(self, z: Tensor, tokens: Tensor) -> Tensor:
+        """DER++'s mean squared change in each real token's logits [N], since pretraining."""
+        now, before = self.agent.decoder, self.pretrained.decoder
+        if now.settings.language_model is None:  # Its output head learns too.
+            return F.mse_loss(now(z, tokens).float(), before(z, tokens).float(), reduction="none").mean(1)
+        moved = now.states(z, tokens).float() - before.states(z, tokens).float()
+        with torch.autocast(moved.device.type, enabled=False):
+            return ((moved @ self._head_products) * moved).sum(1)
+
+    @cached_property
+    def _head_products(self) -> Tensor:
+        """WᵀW / V of a frozen output head W [V, width], with which the logits need not be formed."""
+        head = self.pretrained.decoder.lm.get_output_embeddings().weight
+        return head.T @ head / len(head)
+
     def update_text_adapter(self, seed: int) -> None:
         """Eq. 12, on the captions that this player holds."""
-        adapter, settings = self.agent.adapters.text, self.settings
         held, remembered = self.text_vectors(self.captions), self.text_vectors(self.buffer_captions)
+        self._update_adapter("text", held, lambda i: self.z[i], remembered, self.settings.adapter_lr, seed)
+
+    def update_image_adapter(self, lr: float, seed: int) -> None:
+        """Eq. 13: ψ learns to perceive in each image the latents that φ draws from its held caption."""
+        held = self.text_vectors(self.captions)
+        pool, remembered = (torch.from_numpy(x).to(runtime.device()) for x in (self.pool, self.buffer_features))
+        drawn = torch.no_grad()(lambda i: self.agent.adapters.text(held[i]).sample())
+        self._update_adapter("image", pool, drawn, remembered, lr, seed)
+        self.perceive()
+
+    def _update_adapter(
+        self, name: str, inputs: Tensor, targets: Callable[[np.ndarray], Tensor], memory: Tensor, lr: float, seed: int
+    ) -> None:
+        """Raise the density of the `targets` given the pool's `inputs`, with DER++ on the buffer's, `memory`."""
+        adapter, frozen = (agent.adapters.get_submodule(name) for agent in (self.agent, self.pretrained))
+        settings = self.settings
 
         def collate(index: np.ndarray) -> Batch:
-            dark, replay = (torch.randint(len(remembered), (len(index),)) for _ in range(2))
+            dark, replay = (torch.randint(len(memory), (len(index),)) for _ in range(2))
             return {
-                "text": held[index],
-                "z": self.z[index],
-                "dark_text": remembered[dark],
-                "replay_text": remembered[replay],
+                "input": inputs[index],
+                "z": targets(index),
+                "dark_input": memory[dark],
+                "replay_input": memory[replay],
                 "replay_z": self.buffer_z[replay],
             }
 
         def loss(batch: Batch) -> Tensor:
-            now, before = (torch.cat(a(batch["dark_text"]), 1) for a in (adapter, self.pretrained.adapters.text))
+            now, before = (torch.cat(a(batch["dark_input"]), 1) for a in (adapter, frozen))
             return (
-                -adapter(batch["text"]).log_prob(batch["z"]) / self.agent.width
+                -adapter(batch["input"]).log_prob(batch["z"]) / self.agent.width
                 + settings.der_alpha * (now - before).square().mean(1)
-                - settings.der_beta * adapter(batch["replay_text"]).log_prob(batch["replay_z"]) / self.agent.width
+                - settings.der_beta * adapter(batch["replay_input"]).log_prob(batch["replay_z"]) / self.agent.width
             )
 
-        examples = Examples(len(self.z), collate)
-        fit(adapter, loss, examples, self._training(settings.adapter_lr), label="updating φ", seed=seed)
+        label = "updating φ" if name == "text" else "updating ψ"
+        fit(adapter, loss, Examples(len(inputs), collate), self._training(lr), label=label, seed=seed)
 
     def _draw(self, count: int) -> np.ndarray:
         """Buffer samples, each equally likely, from one tenth of the length order to spare padding."""

@@ -1,4 +1,4 @@
-"""The game's images: both datasets' game subsets, without their captions."""
+"""The game's images: every dataset's game subset, without its captions."""
 
 from pathlib import Path
 
@@ -11,12 +11,20 @@ from captionlab.encoders.store import Features
 class Pool:
     """`manifests` follow the agents' order. `monitored` indexes the images on which play is recorded."""
 
-    def __init__(self, agents: list[str], manifests: list[Path], monitored: int) -> None:
+    def __init__(self, agents: list[str], manifests: list[Path], monitored: int = 0) -> None:
         self.manifests = dict(zip(agents, map(Manifest, manifests), strict=True))
         self.ids = [f"{name}/{image}" for name, manifest in self.manifests.items() for image in manifest.ids("game")]
-        self.monitored = np.sort(np.random.default_rng(0).permutation(len(self.ids))[:monitored])
+        self.monitored = self.sample(monitored)
+
+    def sample(self, count: int) -> np.ndarray:
+        return np.sort(np.random.default_rng(0).permutation(len(self.ids))[:count])
 
     def features(self, files: list[Path]) -> np.ndarray:
         """One agent's view [N, D], from its feature file of each dataset."""
         parts = zip(self.manifests.values(), files, strict=True)
         return np.concatenate([Features([file])[manifest.rows("game")] for manifest, file in parts])
+
+    def memory(self, agent: str, files: list[Path], size: int, seed: int) -> tuple[np.ndarray, list[str]]:
+        """What an agent brings to the game: the features and captions of some of its own pretraining pairs."""
+        pairs = self.manifests[agent].pairs("pretrain").sample(size, seed)
+        return Features(files)[pairs.rows], pairs.captions.to_pylist()

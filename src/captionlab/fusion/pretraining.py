@@ -1,6 +1,5 @@
 """Pretraining an agent on its own dataset: the adapters, then the decoder on their latents."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,17 +57,27 @@ def train_adapters(
     )
 
 
+def captioned(agent: Agent, features: Features | np.ndarray, pairs: Pairs) -> Examples:
+    """Batches of latents `z`, their `tokens`, and each caption's `weight` in a mean over tokens."""
+
+    def collate(index: np.ndarray) -> Batch:
+        tokens = agent.decoder.tokenize(pairs.texts(index))
+        return {"z": agent.perceive(features[pairs.rows[index]]), "tokens": tokens, "weight": token_weight(tokens)}
+
+    return Examples(len(pairs), collate, pairs.lengths())
+
+
 def train_decoder(
-    agent: Agent, features: Features, train: Pairs, val: Pairs, seed: int, checkpoint: Checkpoint | None = None
+    agent: Agent,
+    features: Features | np.ndarray,
+    train: Pairs,
+    val: Pairs | None,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+    settings: config.Training | None = None,
 ) -> list[dict[str, Any]]:
+    """By the decoder's own `settings` unless others are given. With `val`, it ends on the best epoch."""
     decoder = agent.decoder
-
-    def collate(pairs: Pairs) -> Callable[[np.ndarray], Batch]:
-        def batch(index: np.ndarray) -> Batch:
-            tokens = decoder.tokenize(pairs.texts(index))
-            return {"z": agent.perceive(features[pairs.rows[index]]), "tokens": tokens, "weight": token_weight(tokens)}
-
-        return batch
 
     def loss(batch: Batch) -> Tensor:
         return batch["weight"] * caption_loss(decoder(batch["z"], batch["tokens"]), batch["tokens"])
@@ -77,11 +86,11 @@ def train_decoder(
     return fit(
         decoder,
         loss,
-        Examples(len(train), collate(train), train.lengths()),
-        decoder.settings,
+        captioned(agent, features, train),
+        settings or decoder.settings,
         label="decoder",
         seed=seed,
-        validation=Examples(len(val), collate(val), val.lengths()),
+        validation=captioned(agent, features, val) if val else None,
         keep_best=True,
         checkpoint=checkpoint,
     )

@@ -56,8 +56,12 @@ def _draws(count: int) -> np.ndarray:
     return np.stack(list(rows))
 
 
+def resampled_totals(table: np.ndarray) -> np.ndarray:
+    """Statistics [N, K] of N images to their sums in each resample [RESAMPLES, K]."""
+    return np.concatenate([draws @ table for draws in np.array_split(_draws(len(table)), 20)])
+
+
 def estimate(images: pd.DataFrame, metric: str) -> Estimate:
     """`images` has one row an image."""
     table, finish = statistics(images, metric)
-    totals = np.concatenate([draws @ table for draws in np.array_split(_draws(len(table)), 20)])
-    return Estimate(float(finish(table.sum(0))), finish(totals))
+    return Estimate(float(finish(table.sum(0))), finish(resampled_totals(table)))

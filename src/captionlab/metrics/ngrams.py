@@ -1,18 +1,22 @@
-"""BLEU, METEOR, ROUGE-L and CIDEr for each image, through pycocoevalcap and its Java programs."""
+"""BLEU, METEOR and ROUGE-L for each image, through pycocoevalcap and its Java programs."""
 
+import gzip
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
-from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
 from captionlab.metrics.java import java, package_file
+
+METEORS, METEOR_LINES = 2, 1000  # Processes at most, and the lines that are worth starting another.
 
 
 def tokenize(texts: list[list[str]]) -> list[list[str]]:
@@ -40,20 +44,25 @@ def bleu_statistics(candidates: list[str], references: list[list[str]]) -> np.nd
 
 
 @contextmanager
-def meteor_statistics(candidates: list[str], references: list[list[str]]) -> Iterator[Callable[[], np.ndarray]]:
+def meteor_statistics(
+    candidates: list[str], references: list[list[str]], paraphrases: bytes
+) -> Iterator[Callable[[], np.ndarray]]:
     """Start METEOR, and yield a function that waits for its counts [N, 23]; `corpus.meteor` names them."""
     lines = [
         " ||| ".join(["SCORE", *(text.replace("|", "¦") for text in (*theirs, ours))])
         for ours, theirs in zip(candidates, references, strict=True)
     ]
     distinct = list(dict.fromkeys(lines))
-    program = ["-Xms1G", "-Xmx2G", "-jar", str(package_file("meteor/meteor-1.5.jar")), "-", "-", "-stdio", "-l", "en"]
-    # METEOR's own search for its paraphrases fails when the path holds a space.
-    program += ["-norm", "-a", str(package_file("meteor/data/paraphrase-en.gz"))]
-    with java("METEOR", program, distinct) as answer:
+    count = min(METEORS, 1 + len(distinct) // METEOR_LINES)
+    shares = [distinct[k::count] for k in range(count)]
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        (table := Path(folder, "paraphrases.gz")).write_bytes(gzip.compress(paraphrases, 1))
+        program = ["-Xmx2G", "-XX:TieredStopAtLevel=1", "-jar", str(package_file("meteor/meteor-1.5.jar"))]
+        program += ["-", "-", "-stdio", "-l", "en", "-norm", "-a", str(table)]
+        answers = [stack.enter_context(java("METEOR", program, share)) for share in shares]
 
         def counts() -> np.ndarray:
-            found = dict(zip(distinct, answer(), strict=True))
+            found = dict(zip(chain(*shares), chain(*(answer() for answer in answers)), strict=True))
             table = np.array([found[line].split() for line in lines], float).astype(np.int64)
             # A caption matched whole, in one chunk, has no fragmentation: zero makes the counts add up.
             table[(table[:, 20] == 1) & (table[:, 21:23] == table[:, :2]).all(1), 20] = 0
@@ -65,10 +74,3 @@ def meteor_statistics(candidates: list[str], references: list[list[str]]) -> Ite
 def rouge_l(candidates: list[str], references: list[list[str]]) -> np.ndarray:
     rouge = Rouge()
     return np.array([rouge.calc_score([c], r) if c else 0.0 for c, r in zip(candidates, references, strict=True)])
-
-
-def cider(candidates: list[str], references: list[list[str]]) -> np.ndarray:
-    """CIDEr-D, with document frequencies from these references."""
-    if not any(map(any, references)):
-        return np.zeros(len(candidates))
-    return np.asarray(Cider().compute_score(dict(enumerate(references)), {i: [c] for i, c in enumerate(candidates)})[1])

@@ -1,10 +1,12 @@
 """Per-image scores of any number of systems. The command, the API and the pipeline all come here."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from PIL.Image import Image
 
 from captionlab.errors import CaptionlabError
 from captionlab.metrics import corpus, diversity, grounded, ngrams
+from captionlab.metrics.cider import Cider
+from captionlab.metrics.paraphrases import usable_pairs
 from captionlab.progress import log
 from captionlab.text import words
 
@@ -66,16 +70,18 @@ class Scorer:
             if set(wanted) & set(NGRAM):
                 systems = list(rows.groupby("system", sort=False).indices.values())
                 ours, theirs = _tokenized(captions, references, systems)
-            if "meteor" in wanted:  # Java loads its paraphrases while the rest is computed.
-                meteor = stack.enter_context(ngrams.meteor_statistics(ours, theirs))
+            if "meteor" in wanted:  # Its table is cut beside the other n-gram scores, and it runs beside the models.
+                paraphrases = stack.enter_context(ThreadPoolExecutor(1)).submit(usable_pairs, chain(ours, *theirs))
             if any(metric.startswith("bleu") for metric in wanted):
                 found["bleu_counts"] = ngrams.bleu_statistics(ours, theirs)
             if "rouge_l" in wanted:
                 found["rouge_l"] = ngrams.rouge_l(ours, theirs)
             if "cider" in wanted:
-                found["cider"] = np.zeros(len(rows))
+                found["cider"], cider = np.zeros(len(rows)), cache(Cider)
                 for own in systems:
-                    found["cider"][own] = ngrams.cider([ours[i] for i in own], [theirs[i] for i in own])
+                    found["cider"][own] = cider(tuple(tuple(theirs[i]) for i in own))([ours[i] for i in own])
+            if "meteor" in wanted:
+                meteor = stack.enter_context(ngrams.meteor_statistics(ours, theirs, paraphrases.result()))
             if "bertscore" in wanted:
                 found["bertscore"], signatures["bertscore"] = self._bertscore(captions, references)
             for metric in grounded.WEIGHTS:

@@ -79,7 +79,8 @@ def check_study() -> None:
     if not DVC_FILE.exists() or graph != read_yaml(DVC_FILE):
         raise CaptionlabError(
             "dvc.yaml does not match the rules and params.yaml: the study's name, seeds, datasets, encoders, "
-            "shards, targets, ablations or outside systems have changed. Run `captionlab sync`, then run again."
+            "shards, targets, methods, ablations or outside systems have changed. "
+            "Run `captionlab sync`, then run again."
         )
     with atomic(Path("data", study.name, "fingerprints")) as folder:
         folder.mkdir()

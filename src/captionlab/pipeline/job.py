@@ -22,7 +22,8 @@ def job_name(stage: str, wildcards: Wildcards) -> str:
 
 def wiring_digest(study: Study) -> str:
     """What decides which files a job reads. Snakemake sees nothing newer when a job only loses an input."""
-    gathered = [study.seeds, list(study.outside), list(study.diffusion.comparison.ablations)]
+    ablations = list(study.fusion.ablations), study.diffusion and list(study.diffusion.comparison.ablations)
+    gathered = [study.seeds, list(study.outside), study.rivals, study.fusion.game_seeds, ablations]
     return value_digest([path_digest(Path("Snakefile")), path_digest(Path("workflow/rules")), gathered])
 
 

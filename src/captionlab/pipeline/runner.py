@@ -23,7 +23,7 @@ from captionlab.progress import log
 
 # Snakemake names its merged settings here, and holds the study's lock itself.
 SETTINGS_VARIABLE = "CAPTIONLAB_SETTINGS"
-MULTI_PROCESS = ("pretrain", "train_diffusion")
+MULTI_PROCESS = ("pretrain", "joint", "twin", "train_diffusion")
 Pairs = list[tuple[str, str]]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from captionlab.config import Study
 
 TABLE_1 = ["bleu4", "meteor", "rouge_l", "cider", "bertscore", "dist1", "self_bleu", "div4", "length"]
+ENSEMBLES = ["ensemble", "packllm"]
 Wildcards = dict[str, str]
 
 
@@ -29,6 +30,8 @@ def stage_settings(stage: str, study: Study, wildcards: Wildcards) -> dict[str, 
     seed = int(wildcards.get("seed", "").removeprefix(".seed") or 0)
     agents, diffusion, scoring = list(study.agents), study.diffusion, study.scoring
     dataset, agent = study.datasets.get(wildcards.get("dataset", "")), study.agents.get(wildcards.get("agent", ""))
+    method, fusion = wildcards.get("method", ""), study.fusion
+    notes = [own.note for own in study.datasets.values() if own.note]
     match stage:
         case "fetch" if dataset:
             return {"source": dataset.source()}
@@ -46,29 +49,54 @@ def stage_settings(stage: str, study: Study, wildcards: Wildcards) -> dict[str, 
         case "pretrain" if agent:
             return {"settings": agent, "encoder": study.encoders[agent.encoder], "seed": seed}
         case "game":
-            return {"method": wildcards["method"], "agents": agents, "settings": study.game, "seed": seed}
+            game = study.game
+            if method == "mhcg_psi":
+                method, game = "mhcg", game.changed(image_adapter_lr=game.image_adapter_lr or game.adapter_lr)
+            return {"method": method, "agents": agents, "settings": game, "seed": seed}
+        case "tuned_game":
+            played = "mhcg_tuned" if method in fusion.ablations else method
+            return {"method": played, "agents": agents, "settings": fusion.game(method), "seed": seed}
+        case "joint":
+            first, pairs = study.agents[agents[0]], [own.adapter.pairs for own in study.agents.values()]
+            blind = fusion.shared_epochs if wildcards["shared"] == "shared_start" else None
+            encoder = study.encoders[first.encoder]
+            return {"settings": first, "encoder": encoder, "pairs": pairs, "blind": blind, "seed": seed}
+        case "twin":
+            return {"seed": seed}
+        case "distil":
+            settings = fusion.tuned.changed(story_share=0, replay=fusion.distillation_replay)
+            return {"agents": agents, "settings": settings, "seed": seed}
         case "caption_agents":
-            return {"agents": agents, "sampling": study.evaluation, "monitored": study.game.monitored, "seed": seed}
-        case "train_diffusion":
+            chorus = {"temperature": fusion.packllm_temperature if method == "packllm" else None}
+            own = {"agents": agents, "sampling": study.evaluation, "monitored": study.game.monitored, "seed": seed}
+            return own | {"chorus": chorus if method in ENSEMBLES else None}
+        case "validate_agents":
+            return {"method": method, "agents": agents, "sampling": study.evaluation}
+        case "costs":
+            return {"together": ENSEMBLES}
+        case "train_diffusion" if diffusion:
             system, model, _ = diffusion.system(wildcards["system"])
             return {"system": system, "settings": model, "encoder": study.encoders[diffusion.encoder], "seed": seed}
-        case "caption_diffusion":
+        case "caption_diffusion" if diffusion:
             return {"settings": diffusion.system(wildcards["system"])[2], "seed": seed}
-        case "sweep_diffusion":
+        case "sweep_diffusion" if diffusion:
             ablation = diffusion.comparison.ablations.get(wildcards["system"])
             return {"settings": diffusion.system(wildcards["system"])[2], "retrained": ablation and ablation.change}
         case "score_fusion":
             own = {"dataset": wildcards["dataset"], "agents": agents, "seed": seed}
-            return own | _scorer(study, scoring.fusion, scoring.bertscore_model)
+            metrics = scoring.fusion_comparison if "group" in wildcards else scoring.fusion
+            return own | _scorer(study, metrics, scoring.bertscore_model)
         case "score_agreement":
             return {"agents": agents, "bertscore_model": scoring.bertscore_model, "seed": seed}
-        case "score_diffusion":
+        case "score_diffusion" if diffusion:
             outside = {name: path for name, path in study.outside.items() if name == wildcards.get("outside")}
             own = {"dataset": diffusion.dataset, "outside": outside, "seed": seed}
             return own | _scorer(study, [*TABLE_1, "clip_s"], scoring.diffusion_bertscore_model)
         case "tables" | "sweep_tables":
-            return {"notes": [dataset.note for dataset in study.datasets.values() if dataset.note]}
-        case "figures":
+            return {"notes": notes}
+        case "fusion_tables":
+            return {"notes": notes, "ablations": fusion.ablations}
+        case "figures" | "average":
             return {}
         case "report":
             return {"settings": study.model_dump(mode="json", exclude={"data_root", "compute"})}
@@ -85,6 +113,6 @@ def watched_paths(stage: str, study: Study, wildcards: Wildcards) -> list[Path]:
     paths = [*settings.get("outside", {}).values(), settings.get("models", {}).get("pac_weights")]
     for key in ("encoder", "clip"):
         paths += [getattr(settings.get(key), field, None) for field in ("model", "pretrained")]
-    if stage == "pretrain":
+    if stage in ("pretrain", "joint"):
         paths.append(settings["settings"].decoder.language_model)
     return [Path(path) for path in paths if path and Path(path).exists()]

@@ -69,14 +69,16 @@ class Wiring:
 
         return marker
 
-    def compared(self, files: list[str]) -> Callable[[Any], list[str]]:
-        """`files` as inputs when the target `diffusion_comparison` is asked for, in `targets`, or made before."""
+    def compared(self, target: str, files: list[str]) -> Callable[[Any], list[str]]:
+        """`files` as inputs when a comparison's `target` is asked for, in `targets`, or made before."""
+        stage, own = "score_diffusion", {"group": "comparison", "seed": self.seeds[0]}
+        if target == "fusion_comparison":
+            stage, own = "score_fusion", own | {"dataset": next(iter(self.study.agents))}
 
         def wanted(wildcards: Any) -> list[str]:
-            asked = "diffusion_comparison" in (*self.study.targets, *self.workflow.dag_settings.targets)
+            asked = target in (*self.study.targets, *self.workflow.dag_settings.targets)
             # A cluster's job is not told the targets, but it starts after this receipt is written.
-            scored = Job("score_diffusion", self.study, {"group": "comparison", "seed": self.seeds[0]})
-            return files if asked or scored.receipt.exists() else []
+            return files if asked or Job(stage, self.study, own).receipt.exists() else []
 
         return wanted
 

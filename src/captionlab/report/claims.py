@@ -40,16 +40,17 @@ def _likelihood(results: Results) -> Iterator[Claim]:
 
 
 def _fusion(results: Results, new_words: pd.DataFrame) -> Iterator[Claim]:
-    def gain(metric: str, over: str, agent: str, dataset: str) -> Estimate:
-        at = partial(measure, results.fusion, metric, agent=agent, dataset=dataset)
-        return at(method="mhcg") - at(method=over)
+    def gain(metric: str, over: str, agent: str, *datasets: str) -> Estimate:
+        at = partial(measure, results.fusion, metric, agent=agent)
+        return average([at(method="mhcg", dataset=name) - at(method=over, dataset=name) for name in datasets])
 
     for agent in results.agents:
-        partner = results.partner(agent)
+        partners = [other for other in results.agents if other != agent]
+        partner = " and ".join(partners)
         yield (
             f"The {agent} agent improves on its partner's data",
             f"CIDEr on {partner}, MHCG minus pretrain",
-            gain("cider", "pretrain", agent, partner),
+            gain("cider", "pretrain", agent, *partners),
             "",
         )
         yield (
@@ -63,15 +64,15 @@ def _fusion(results: Results, new_words: pd.DataFrame) -> Iterator[Claim]:
         yield (
             f"The {agent} agent correctly uses words that it was never pretrained on",
             f"such words a caption on {partner} that a reference also uses, MHCG minus pretrain",
-            gain("right_new", "pretrain", agent, partner),
-            f"; right uses on both test sets: {listed or 'none'}",
+            gain("right_new", "pretrain", agent, *partners),
+            f"; right uses on all test sets: {listed or 'none'}",
         )
     for metric in ("clip_s", "pac_s", "siglip_s"):
         if metric in results.signatures["fusion"]:
             datasets = [name for name in results.agents if (name, metric) not in results.skipped]
             yield (
                 f"MHCG beats fine-tune on an image-grounded score ({metric})",
-                f"{metric}, mean of both agents on {' and '.join(datasets)}, MHCG minus fine-tune",
+                f"{metric}, mean of the agents on {' and '.join(datasets)}, MHCG minus fine-tune",
                 average([gain(metric, "finetune", agent, name) for agent in results.agents for name in datasets]),
                 "; the agents judge with CLIP, so this score marks their own work" * (metric == "clip_s"),
             )

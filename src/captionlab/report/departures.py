@@ -20,9 +20,10 @@ def departures(settings: dict[str, Any]) -> list[list[str]]:
     sections |= {
         "game": (settings["game"], config.Game()),
         "evaluation": (settings["evaluation"], config.Sampling()),
-        "diffusion.model": (settings["diffusion"]["model"], config.Denoiser()),
-        "diffusion.sampling": (settings["diffusion"]["sampling"], config.Denoising()),
     }
+    if diffusion := settings["diffusion"]:
+        sections["diffusion.model"] = diffusion["model"], config.Denoiser()
+        sections["diffusion.sampling"] = diffusion["sampling"], config.Denoising()
     rows = []
     for prefix, (ours, defaults) in sections.items():
         theirs = dict(_flat(defaults.model_dump(), prefix))

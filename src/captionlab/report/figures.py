@@ -1,5 +1,6 @@
 """The figures. Series differ in marker or dash as well as in colour, which is Okabe and Ito's."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from captionlab.report.results import select
 
 BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+MARKERS = "o^sDv"
 CURVES = {
     ("mhcg", "held"): ("MHCG, held", BLUE, "-"),
     ("mhcg", "spoken"): ("MHCG, fresh", GREEN, ":"),
@@ -36,7 +38,7 @@ def likelihood_figure(table: pd.DataFrame, path: Path) -> None:
     titles = {"current": "Under each round's adapters (as in the paper)", "frozen": "Under the pretrained adapters"}
     for axes, (adapters, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):
         for (method, kind), (label, colour, dash) in CURVES.items():
-            for agent, marker in zip(table["agent"].unique(), "o^", strict=True):
+            for agent, marker in zip(table["agent"].unique(), cycle(MARKERS)):
                 rows = select(table, adapters=adapters, method=method, kind=kind, agent=agent)
                 _band(axes, rows, f"{label}: {agent}", colour, dash, marker)
         axes.set_title(title, fontsize=11)
@@ -48,7 +50,8 @@ def likelihood_figure(table: pd.DataFrame, path: Path) -> None:
 def acceptance_figure(table: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(6, 3.4), layout="constrained")
     axes = figure.subplots()
-    for listener, style in zip(table["listener"].unique(), ((BLUE, "-", "o"), (ORANGE, "--", "^")), strict=True):
+    styles = zip(cycle([BLUE, ORANGE, GREEN, PURPLE]), cycle(["-", "--", ":"]), cycle(MARKERS))
+    for listener, style in zip(table["listener"].unique(), styles, strict=False):
         _band(axes, select(table, listener=listener), f"{listener} listens", *style)
     axes.set(ylabel="Share of proposals accepted", ylim=(0, 1))
     axes.legend(frameon=False)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from captionlab.data import pictures
 from captionlab.data.manifest import Manifest
-from captionlab.report.results import Results, select
+from captionlab.report.results import Results, featured, select
 from captionlab.text import words
 
 GALLERY_IMAGES, REPLAYED_IMAGES, THUMBNAIL = 100, 3, 176  # The first two for each dataset.
@@ -52,7 +52,8 @@ def _marked(caption: str, known: set[str] | None) -> list[tuple[str, bool]]:
 
 
 def gallery(results: Results, albums: dict[str, Album], known: dict[str, set[str]]) -> list[dict[str, Any]]:
-    said = pd.concat(select(frame, seed=frame["seed"][0]) for frame in (results.fusion, results.diffusion))
+    frames = featured(results.fusion), results.diffusion
+    said = pd.concat(select(frame, seed=frame["seed"][0]) for frame in frames if len(frame))
     return [
         {
             "name": f"{dataset}/{image}",

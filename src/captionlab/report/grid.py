@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
+
+from captionlab.files import write_text
 
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -16,6 +19,7 @@ LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
     "±": r"$\pm$",
+    "×": r"$\times$",
 }
 
 
@@ -73,3 +77,13 @@ def csv_text(table: pd.DataFrame, decimals: int | None = 6) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.map(lambda v: f"'{v}" if isinstance(v, str) and v.startswith(("=", "+", "-", "@")) else v)
     return str((safe if decimals is None else safe.round(decimals)).to_csv(index=False, lineterminator="\n"))
+
+
+def write_tables(paths: list[Path], tables: dict[str, pd.DataFrame], grids: dict[str, Grid]) -> None:
+    """Each path ends in a table's name and its form: `csv`, `md` or `tex`."""
+    for path in paths:
+        name, form = path.name.split(".")[-2:]
+        text = (
+            csv_text(tables[name]) if form == "csv" else grids[name].markdown() if form == "md" else grids[name].latex()
+        )
+        write_text(path, text)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from captionlab.config import PAPERS_METHODS
+from captionlab.report.categories import METRICS
 from captionlab.report.grid import Grid
 from captionlab.report.published import published
-from captionlab.report.results import Results, select
+from captionlab.report.results import Results, featured, select
 
 LABELS = {
     **{f"bleu{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
@@ -25,8 +27,10 @@ COMPARISON = (
 EXAMPLES, WORDS = 3, 10
 
 
-def shown(row: Any, decimals: int = 3) -> str:
-    """A measured value with its interval, or a published one as it was printed."""
+def shown(row: Any, decimals: int = 3, name: str = "") -> str:
+    """A measured value with its interval, or a published one as it was printed. `name` is as in `bounds`."""
+    if name:
+        row = {"value": row[name], "low": row[f"{name}_low"], "high": row[f"{name}_high"]}
     if "low" not in row:
         return f"{row['value']:g}"
     spread = f" ±{row['seed_sd']:.{decimals}f}" if pd.notna(row.get("seed_sd")) else ""
@@ -53,24 +57,37 @@ def _scored_by(results: Results, table: str) -> list[str]:
 
 
 def _fusion(results: Results, table: pd.DataFrame) -> Grid:
+    table = table[table["method"].isin(PAPERS_METHODS)]
     asked = {*table["metric"], *(metric for _, metric in results.skipped)}
     cells = list(product(results.agents, (metric for metric in LABELS if metric in asked)))
     by_agent = pd.concat(select(table, agent=agent) for agent in results.agents)
     columns = [{"dataset": dataset, "metric": metric} for dataset, metric in cells]
     rows = _rows(by_agent, ["agent", "method"], columns, (results.skipped.get(cell, "-") for cell in cells))
-    theirs = dict(zip(sorted(results.agents, key=lambda name: name == "coco"), ("cc3m", "coco"), strict=True))
-    columns = [{"dataset": theirs[dataset], "metric": metric} for dataset, metric in cells]
-    rows += _rows(published("fusion"), ["agent", "method"], columns)
     sizes = " and ".join(f"{select(table, dataset=name)['images'].max()} {name}" for name in results.agents)
-    notes = [
-        f"Measured on {sizes} test images.",
-        "Published rows are Matsui et al.'s, with GPT-2 on the validation sets of "
-        + " and of ".join(f"{source.upper()} (in the {name} columns)" for name, source in theirs.items())
-        + ". Their CLIP-S appears to be the bare cosine; ours is CLIPScore, 2.5 times the cosine.",
-        *_scored_by(results, "fusion"),
-    ]
+    notes = [f"Measured on {sizes} test images."]
+    if len(results.agents) == 2 and "present" not in results.fusion:  # The paper's own setting.
+        theirs = dict(zip(sorted(results.agents, key=lambda name: name == "coco"), ("cc3m", "coco"), strict=True))
+        columns = [{"dataset": theirs[dataset], "metric": metric} for dataset, metric in cells]
+        rows += _rows(published("fusion"), ["agent", "method"], columns)
+        notes.append(
+            "Published rows are Matsui et al.'s, with GPT-2 on the validation sets of "
+            + " and of ".join(f"{source.upper()} (in the {name} columns)" for name, source in theirs.items())
+            + ". Their CLIP-S appears to be the bare cosine; ours is CLIPScore, 2.5 times the cosine."
+        )
+    notes += _scored_by(results, "fusion")
     header = ["Agent", "Method", *(f"{dataset} {LABELS[metric]}" for dataset, metric in cells)]
     return Grid("The game, Table 2: captioning on each test set", header, rows, notes)
+
+
+def _categories(table: pd.DataFrame) -> Grid:
+    cells = list(product(("pooled", "mean"), METRICS))
+    rows = _rows(table, ["agent", "method"], [{"category": kind, "metric": metric} for kind, metric in cells])
+    note = (
+        f"Measured on {table['images'].max()} test images against their object labels. Pooled scores sum the counts "
+        f"of all categories; means average the {table['category'].nunique() - 2} that occur. The CSV has each one."
+    )
+    header = ["Agent", "Method", *(f"{kind} {metric.replace('f1', 'F1')}" for kind, metric in cells)]
+    return Grid("The object split: categories that the captions name", header, sorted(rows, key=lambda r: r[0]), [note])
 
 
 def _flat(results: Results, name: str, table: pd.DataFrame, key: str, title: str, note: str) -> Grid:
@@ -103,7 +120,7 @@ def _examples(frame: pd.DataFrame, title: str, columns: dict[str, str], count: i
 
 def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -> dict[str, Grid]:
     """`notes` are what must be said of the study's data wherever its results appear."""
-    first, second = results.agents
+    first, second = results.agents if len(results.agents) == 2 else ("first", "second")
     gap = tables["gap_closed"]
     measured = {
         "fusion": _fusion(results, tables["fusion"]),
@@ -114,15 +131,23 @@ def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -
             "method",
             "The game, Table 5: agreement between the agents' captions of the game's images",
             f"The {first} agent's caption is scored against the {second} agent's. Each agent captions afresh, "
-            "except in mhcg_held, which compares the captions that the two hold when the game ends.",
+            "except in mhcg_held, which compares the captions that the two hold when the game ends."
+            + " The pairs of agents share the images out."
+            * (len(results.agents) > 2),
         ),
         "gap_closed": Grid(
-            "Share of the gap between the two specialists that fusion closes",
+            "Share of the gap between the specialists that fusion closes",
             ["Method", *(LABELS[metric] for metric in gap["metric"].unique())],
             _rows(gap, ["method"], [{"metric": metric} for metric in gap["metric"].unique()]),
             ["At 1, each agent matches each pretrained specialist on its own test set; at 0, nothing is gained."],
         ),
-        "diffusion": _flat(
+        "likelihood": _by_round(
+            tables["likelihood"], ["adapters", "method", "kind", "agent"], "The game, Figure 3: joint log-likelihood", 1
+        ),
+        "acceptance": _by_round(tables["acceptance"], ["listener"], "Share of proposals that each listener accepts", 3),
+    }
+    if "diffusion" in tables:
+        measured["diffusion"] = _flat(
             results,
             "diffusion",
             tables["diffusion"],
@@ -132,12 +157,9 @@ def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -
             "and Kobayashi, on Karpathy's 5,000 test images; their BERTScore is probably DeBERTa's, on another scale."
             + COMPARISON
             * ("masked" in set(results.diffusion["system"])),
-        ),
-        "likelihood": _by_round(
-            tables["likelihood"], ["adapters", "method", "kind", "agent"], "The game, Figure 3: joint log-likelihood", 1
-        ),
-        "acceptance": _by_round(tables["acceptance"], ["listener"], "Share of proposals that each listener accepts", 3),
-    }
+        )
+    if "categories" in tables:
+        measured["categories"] = _categories(tables["categories"])
     for grid in measured.values():
         grid.notes.append(INTERVALS)
     claims = tables["claims"][["claim", "verdict", "evidence"]].to_numpy().tolist()
@@ -152,10 +174,15 @@ def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -
             words.astype(str).to_numpy().tolist(),
             [f"A use is right when a reference of the image has the word. The top {WORDS} are shown; the CSV has all."],
         ),
-        "examples_fusion": _examples(results.fusion, "The game, Table 3: captions", {"dataset": "Test set"} | said),
+        "examples_fusion": _examples(
+            featured(results.fusion), "The game, Table 3: captions", {"dataset": "Test set"} | said
+        ),
         "examples_agreement": _examples(results.agreement, "The game, Table 4: captions of the game's images", pair),
-        "examples_diffusion": _examples(results.diffusion, "The diffusion captioner, Table 2: captions", said, 8),
     }
+    if "diffusion" in tables:
+        every["examples_diffusion"] = _examples(
+            results.diffusion, "The diffusion captioner, Table 2: captions", said, 8
+        )
     for grid in every.values():
         grid.notes += notes
     return every

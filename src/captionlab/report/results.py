@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from captionlab.config import PAPERS_METHODS
 from captionlab.metrics.bootstrap import Estimate, average, estimate
 
 
@@ -30,11 +31,22 @@ def measure(frame: pd.DataFrame, metric: str, **keys: object) -> Estimate:
     return average(list(by_seed(frame, metric, **keys).values()))
 
 
+def bounds(estimate: Estimate, name: str = "") -> dict[str, float]:
+    """A table's columns: `value`, `low` and `high`, or `NAME`, `NAME_low` and `NAME_high`."""
+    prefix = f"{name}_" if name else ""
+    return {name or "value": estimate.value, f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}
+
+
+def featured(fusion: pd.DataFrame) -> pd.DataFrame:
+    """The methods whose captions are shown."""
+    return fusion[fusion["method"].isin([*PAPERS_METHODS, "mhcg_tuned"])]
+
+
 @dataclass
 class Results:
     fusion: pd.DataFrame
     agreement: pd.DataFrame
-    diffusion: pd.DataFrame
+    diffusion: pd.DataFrame  # Empty in a study of the game alone.
     likelihoods: pd.DataFrame
     turns: pd.DataFrame
     signatures: dict[str, dict[str, str]]  # By table, then by metric.
@@ -42,7 +54,8 @@ class Results:
 
     @classmethod
     def read(cls, files: dict[str, list[Path]]) -> "Results":
-        files = files | {"diffusion": files["diffusion"] + files.get("compared", []) + files.get("outside", [])}
+        joined = {"fusion": ("fusion", "rivals"), "diffusion": ("diffusion", "compared", "outside")}
+        files = files | {name: [path for key in keys for path in files.get(key, [])] for name, keys in joined.items()}
         frames = {}
         skipped: dict[tuple[str, str], str] = {}
         signatures: dict[str, dict[str, str]] = {}
@@ -53,7 +66,7 @@ class Results:
                 if name == "fusion":
                     skipped |= {(part["dataset"][0], metric): why for metric, why in part.attrs["skipped"].items()}
                 part.attrs = {}
-            frames[name] = pd.concat(parts, ignore_index=True)
+            frames[name] = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["system"])
         frames["fusion"]["right_new"] = frames["fusion"]["right_new_words"].str.split().map(len)
         return cls(**frames, signatures=signatures, skipped=skipped)
 
@@ -61,6 +74,3 @@ class Results:
     def agents(self) -> list[str]:
         """Each is named after its pretraining dataset."""
         return list(self.fusion["agent"].unique())
-
-    def partner(self, agent: str) -> str:
-        return next(other for other in self.agents if other != agent)

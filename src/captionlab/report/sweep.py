@@ -4,8 +4,7 @@ import pandas as pd
 
 from captionlab.report.grid import Grid
 from captionlab.report.layouts import INTERVALS, shown
-from captionlab.report.results import measure
-from captionlab.report.tidy import bounds
+from captionlab.report.results import bounds, measure
 
 
 def sweep_table(scores: pd.DataFrame) -> pd.DataFrame:
@@ -15,10 +14,10 @@ def sweep_table(scores: pd.DataFrame) -> pd.DataFrame:
         unchanged = measure(every, "cider", change="none")
         for change, own in every.groupby("change", sort=False):
             cider = measure(own, "cider")
-            gain = cider - unchanged
             rows.append(
                 {"system": system, "change": change, **bounds(cider)}
-                | {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high, "images": own["image"].nunique()}
+                | bounds(cider - unchanged, "gain")
+                | {"images": own["image"].nunique()}
                 | own[["dist1", "self_bleu", "steps", "temperature", "seconds"]].astype(float).mean().to_dict()
             )
     return pd.DataFrame(rows)
@@ -30,7 +29,7 @@ def sweep_grid(table: pd.DataFrame, notes: list[str]) -> Grid:
             row["system"],
             row["change"],
             shown(row).replace("\n", " "),  # One line a row keeps the table within a page.
-            shown({"value": row["gain"], "low": row["gain_low"], "high": row["gain_high"]}).replace("\n", " "),
+            shown(row, name="gain").replace("\n", " "),
             f"{row['dist1']:.3f}",
             f"{row['self_bleu']:.3f}",
             f"{1000 * row['seconds']:.0f}",

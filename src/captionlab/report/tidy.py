@@ -10,11 +10,8 @@ import numpy as np
 import pandas as pd
 
 from captionlab.metrics.bootstrap import Estimate, average
-from captionlab.report.results import Results, by_seed, measure, select
-
-
-def bounds(estimate: Estimate) -> dict[str, float]:
-    return {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+from captionlab.report.categories import categories_table
+from captionlab.report.results import Results, bounds, by_seed, featured, measure, select
 
 
 def _summaries(frame: pd.DataFrame, keys: list[str], metrics: Iterable[str], label: str = "metric") -> pd.DataFrame:
@@ -28,13 +25,13 @@ def _summaries(frame: pd.DataFrame, keys: list[str], metrics: Iterable[str], lab
     return pd.DataFrame(rows)
 
 
-def gap_closed(results: Results, method: str, metric: str) -> Estimate:
-    """(S - S_pretrain) / (1 - S_pretrain), where S is the mean of the four scores, each over its specialist's."""
+def gap_closed(fusion: pd.DataFrame, method: str, metric: str) -> Estimate:
+    """(S - S_pretrain) / (1 - S_pretrain), where S is the mean of every agent's scores over the specialists'."""
 
     def score(method: str, agent: str, dataset: str) -> Estimate:
-        return measure(results.fusion, metric, method=method, agent=agent, dataset=dataset)
+        return measure(fusion, metric, method=method, agent=agent, dataset=dataset)
 
-    cells = list(product(results.agents, repeat=2))
+    cells = list(product(fusion["agent"].unique(), repeat=2))
     before, after = (
         average([score(m, a, d) / score("pretrain", d, d) for a, d in cells]) for m in ("pretrain", method)
     )
@@ -42,9 +39,9 @@ def gap_closed(results: Results, method: str, metric: str) -> Estimate:
 
 
 def _new_words(results: Results) -> pd.DataFrame:
-    """Counts are summed over both test sets and all seeds."""
+    """Counts are summed over all test sets and all seeds."""
     rows: list[tuple[Any, ...]] = []
-    for (agent, method), own in results.fusion.groupby(["agent", "method"], sort=False):
+    for (agent, method), own in featured(results.fusion).groupby(["agent", "method"], sort=False):
         used, right = (Counter(" ".join(own[column]).split()) for column in ("new_words", "right_new_words"))
         rows += [(agent, method, w, used[w], right[w]) for w in sorted(used, key=lambda w: (-right[w], -used[w], w))]
     return pd.DataFrame(rows, columns=["agent", "method", "word", "used", "right"])
@@ -52,7 +49,8 @@ def _new_words(results: Results) -> pd.DataFrame:
 
 def tidy_tables(results: Results) -> dict[str, pd.DataFrame]:
     keys = {"fusion": ["agent", "method", "dataset"], "agreement": ["method"], "diffusion": ["system"]}
-    tables = {name: _summaries(getattr(results, name), keys[name], results.signatures[name]) for name in keys}
+    scored = {name: results.signatures[name] for name in keys if name in results.signatures}
+    tables = {name: _summaries(getattr(results, name), keys[name], metrics) for name, metrics in scored.items()}
     seeds = pd.DataFrame(
         {"table": name, **{key: row[key] for key in (*keys[name], "metric")}, "seed": seed, **bounds(estimate)}
         for name, table in tables.items()
@@ -63,13 +61,15 @@ def tidy_tables(results: Results) -> dict[str, pd.DataFrame]:
     tables["likelihood"] = _summaries(results.likelihoods, curve, ["current", "frozen"], "adapters")
     tables["acceptance"] = _summaries(results.turns, ["listener", "round"], ["accepted"]).drop(columns="metric")
     gaps = (
-        {"method": method, "metric": metric, **bounds(gap_closed(results, method, metric))}
+        {"method": method, "metric": metric, **bounds(gap_closed(results.fusion, method, metric))}
         for method in results.fusion["method"].unique()
         for metric in ("cider", "bleu4")
-        if method != "pretrain" and not select(tables["fusion"], metric=metric).empty
+        if method != "pretrain" and not select(tables["fusion"], method=method, metric=metric).empty
     )
+    labelled = {"categories": categories_table(results.fusion)} if "present" in results.fusion else {}
     return {name: table.drop(columns="seeds") for name, table in tables.items()} | {
-        "seeds": seeds[["table", *keys["fusion"], "system", "metric", "seed", "value", "low", "high"]],
+        "seeds": seeds.reindex(columns=["table", *keys["fusion"], "system", "metric", "seed", "value", "low", "high"]),
         "gap_closed": pd.DataFrame(gaps),
         "new_words": _new_words(results),
+        **labelled,
     }

@@ -8,7 +8,6 @@ from captionlab import runtime
 from captionlab.checkpoints import Checkpoint
 from captionlab.config import Game
 from captionlab.encoders.clip import Clip
-from captionlab.encoders.store import Features
 from captionlab.fusion.agent import Agent
 from captionlab.fusion.game import Match, Method
 from captionlab.fusion.lora import merge_lora
@@ -23,8 +22,7 @@ def run(job: Job, method: Method, agents: list[str], settings: Game, seed: int) 
     for name, folder in zip(agents, job.inputs["pretrained"], strict=True):
         agent = Agent.load(folder)
         encode = clip(agent.encoder.model, str(agent.encoder.pretrained)).texts
-        remembered = pool.manifests[name].pairs("pretrain").sample(settings.buffer, seed)
-        buffer = Features(job.inputs[f"own_{name}"])[remembered.rows], remembered.captions.to_pylist()
+        buffer = pool.memory(name, job.inputs[f"own_{name}"], settings.buffer, seed)
         runtime.seed(seed, "lora", name)
         players[name] = Player(agent, encode, pool.features(job.inputs[f"pool_{name}"]), buffer, settings)
 

@@ -15,6 +15,7 @@ from captionlab.report.layouts import grids
 from captionlab.report.page import render_page
 from captionlab.report.provenance import provenance
 from captionlab.report.results import Results
+from captionlab.report.rivals import GRIDS
 from captionlab.report.sweep import sweep_grid
 
 
@@ -36,6 +37,7 @@ def run(job: Job, settings: dict[str, Any]) -> None:
     ]
     columns = ["Dataset", "Test", "Validation", "Game", "Pretraining", "Unreadable", "Repeated", "Incomplete"]
     sweeps = [sweep_grid(read_table(path), []) for path in job.inputs.get("sweep", [])]
+    compared = {path.stem: GRIDS[path.stem](read_table(path), []) for path in job.inputs.get("fusion_tables", [])}
     figures = job.inputs["figures"] + job.inputs.get("sweep_figures", [])
     page = render_page(
         settings=settings,
@@ -44,7 +46,7 @@ def run(job: Job, settings: dict[str, Any]) -> None:
         departures=Grid(
             "Settings that differ from the paper preset", ["Setting", "Here", "Paper"], departures(settings)
         ),
-        grids=grids(results, tables, []),
+        grids=grids(results, tables, []) | compared,
         figures={path.stem: data_uri(path.read_bytes(), "png") for path in figures},
         gallery=gallery(results, albums, known),
         replays=replays(results, albums, known),

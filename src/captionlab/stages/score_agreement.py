@@ -1,4 +1,6 @@
-"""Table 5: score the first agent's captions of the game's images against the second's."""
+"""Table 5: score one agent's captions of the game's images against another's. Several pairs share the images out."""
+
+from itertools import combinations, cycle
 
 import pandas as pd
 
@@ -17,9 +19,9 @@ def run(job: Job, agents: list[str], bertscore_model: str, seed: int) -> None:
         held = said.setdefault("mhcg_held", {}).setdefault(str(turn.listener), {})
         held[turn.image] = turn.proposal if turn.accepted else turn.own
     rows = pd.DataFrame(
-        {"system": method, "image": image, "samples": [caption], "references": [captions[agents[1]][image]]}
+        {"system": method, "image": image, "samples": [captions[one][image]], "references": [captions[other][image]]}
         for method, captions in said.items()
-        for image, caption in captions[agents[0]].items()
+        for image, (one, other) in zip(captions[agents[0]], cycle(combinations(agents, 2)))
     )
     scores = Scorer(bertscore_model).score(rows, ["bleu4", "meteor", "bertscore"])
     scores["method"], scores["seed"] = scores["system"], seed

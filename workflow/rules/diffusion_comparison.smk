@@ -12,8 +12,6 @@ use rule score_diffusion as score_comparison with:
         receipt=update(wiring.receipt("score_diffusion", "group", "seed")),
     log:
         wiring.log("score_diffusion", "group", "seed"),
-    wildcard_constraints:
-        group="comparison",
 
 
 rule sweep_diffusion:
@@ -57,3 +55,9 @@ rule sweep_tables:
         wiring.arguments,
     shell:
         "captionlab job sweep_tables {params}"
+
+
+rule diffusion_comparison:
+    """The default target, with the tuned diffusion captioners, their rivals and their ablations."""
+    input:
+        RESULTS + "/report.html",

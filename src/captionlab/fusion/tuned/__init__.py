@@ -1,0 +1,1 @@
+"""`mhcg_tuned`: the game with the changes that docs/fusion.md describes."""

@@ -1,0 +1,102 @@
+"""The methods that the tuned game is compared with, and the table that compares them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import CAPTIONS, pairs, tiny_agent, vectors
+from scipy.special import log_softmax, softmax
+from scipy.stats import entropy
+
+from captionlab.config import GameAblation, Sampling, TunedGame
+from captionlab.fusion.clipcap import caption_loss
+from captionlab.fusion.distillation import REPLAYED, distil, distillation_loss
+from captionlab.fusion.ensembles import Chorus, average_weights, caption_together
+from captionlab.fusion.pretraining import train_decoder
+from captionlab.report.rivals import ablation_table, comparison_grid, comparison_table
+
+
+@pytest.fixture
+def twins():
+    agents = [tiny_agent(seed=seed) for seed in range(3)]
+    for agent in agents:  # Sharp distributions, so that the agents disagree.
+        agent.decoder.lm.get_output_embeddings().weight.data *= 20
+    return agents
+
+
+def next_logits(agent, z, tokens):
+    """[L, V] for one caption, without the cache."""
+    with torch.no_grad():
+        return agent.decoder(z[None], torch.tensor([tokens], device=z.device)).cpu().numpy()
+
+
+@pytest.mark.parametrize("temperature", [None, 0.5])
+def test_an_ensemble_weighs_logits_by_the_likelihood_so_far_through_reordered_rows(twins, temperature):
+    z = twins[0].perceive(vectors("ab"))
+    with torch.no_grad():
+        chorus = Chorus([agent.decoder for agent in twins], z, temperature)
+        chorus.advance(None, torch.tensor([5, 6], device=z.device))
+        chorus.advance(torch.tensor([1, 1, 0], device=z.device), torch.tensor([7, 8, 9], device=z.device))
+    for row, (image, said) in enumerate([(1, [6, 7]), (1, [6, 8]), (0, [5, 9])]):
+        each = log_softmax([next_logits(agent, z[image], [*said, 0]) for agent in twins], 2)
+        weights = softmax(each[:, [0, 1], said].mean(1) / temperature) if temperature else np.full(3, 1 / 3)
+        assert chorus.logits[row].cpu().numpy() == pytest.approx(weights @ each[:, -1], abs=1e-3)
+
+
+def test_an_ensemble_of_copies_and_an_average_of_copies_are_the_agent(twins):
+    features, sampling = vectors("abc"), Sampling(temperature=0, beams=2)
+    said = twins[0].caption(features, sampling)
+    assert caption_together([twins[0]] * 2, features, sampling, 1.0) == said != twins[1].caption(features, sampling)
+    expected = sum(agent.decoder.mapper[0].weight for agent in twins) / 3
+    torch.testing.assert_close(average_weights(twins).decoder.mapper[0].weight, expected)
+
+
+def test_distillation_is_entropy_plus_divergence_and_replay_is_likelihood(twins):
+    student, *teachers = twins
+    z = student.perceive(vectors("abc"))
+    tokens = student.decoder.tokenize(CAPTIONS[:3]).to(z.device)
+    batch = {"z": z, "tokens": tokens, "weight": z.new_ones(3), "teacher": tokens.new_tensor([1, REPLAYED, 0])}
+    losses = distillation_loss(student.decoder, [teacher.decoder for teacher in teachers], batch)
+    for row, teacher in ((0, teachers[1]), (2, teachers[0])):
+        own = [token for token in tokens[row].tolist() if token >= 0]
+        p, q = (softmax(next_logits(agent, z[row], own).astype(float), 1) for agent in (teacher, student))
+        assert losses[row].item() == pytest.approx((entropy(p, axis=1) + entropy(p, q, axis=1)).sum(), rel=1e-4)
+    assert losses[1].item() == pytest.approx(caption_loss(student.decoder(z, tokens), tokens)[1].item())
+
+
+def test_a_distilled_agent_says_what_its_teacher_says_and_replays_its_own():
+    student, teacher, features = tiny_agent(seed=0), tiny_agent(seed=1, epochs=60, lr=1e-2), vectors(CAPTIONS)
+    train_decoder(teacher, features, pairs(), None, seed=0)
+    greedy, memory = Sampling(temperature=0), (features[2:], CAPTIONS[:1:-1])  # Not what the teacher would say.
+    distil(
+        student, [teacher], features[:2], memory, TunedGame(examples=2000, replay=0.5, lr=5e-3, sampling=greedy), seed=0
+    )
+    assert student.caption(features, greedy) == CAPTIONS[:2] + memory[1]
+
+
+def scores(**methods):
+    """Every agent scores `home` at home and `away` away, times noise that the methods share."""
+    noise = np.random.default_rng(0).random(40)
+    return pd.concat(
+        pd.DataFrame({"method": method, "agent": a, "dataset": d, "seed": 0, "image": range(40)}).assign(
+            cider=noise * (home if a == d else away)
+        )
+        for method, (home, away) in methods.items()
+        for a in "xyz"
+        for d in "xyz"
+    )
+
+
+def test_the_comparison_gives_gap_closed_lead_and_what_is_kept_for_three_agents():
+    costs = pd.DataFrame({"method": ["mhcg_tuned", "ensemble"], "decoders": [1, 3], "weights": [2e6, 6e6]})
+    table = comparison_table(scores(pretrain=(1, 0.25), mhcg_tuned=(1, 0.85), ensemble=(0.5, 0.5)), costs)
+    assert table[["value", "lead_low", "lead_high", "kept"]].to_numpy() == pytest.approx(
+        np.array([[0.8, 0, 0, 1], [0, 0.8, 0.8, 0.5]])
+    )
+    assert "3 × 2.0 M" in comparison_grid(table, []).markdown()
+
+
+def test_an_ablation_is_compared_with_its_own_base():
+    ablations = {"short": GameAblation(change={"rounds": 1}), "mute": GameAblation(base="short", change={"stories": 0})}
+    table = ablation_table(scores(pretrain=(1, 0), mhcg_tuned=(1, 0.9), short=(1, 0.7), mute=(1, 0.6)), ablations)
+    assert table["gain"].tolist() == pytest.approx([0, 0, -0.2, -0.1])

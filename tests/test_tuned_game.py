@@ -1,0 +1,179 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import CAPTIONS, ROOT, tiny_agent, vectors
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import vonmises_fisher
+
+import captionlab
+from captionlab import AgentLearner, CaptionlabError, Participant, fuse
+from captionlab.checkpoints import Checkpoint
+from captionlab.config import TunedGame
+from captionlab.fusion.tuned.game import TunedMatch
+from captionlab.fusion.tuned.senses import familiarity, imagine, two_means_threshold
+
+
+class Parrot:
+    """Draws captions from a fixed distribution, and records its lessons."""
+
+    def __init__(self, captions, weights=None):
+        self.captions, self.weights, self.lessons = captions, torch.tensor(weights or [1.0] * len(captions)), []
+
+    def caption(self, features, sampling):
+        return [self.captions[i] for i in self.weights.multinomial(len(features), replacement=True)]
+
+    def learn(self, features, captions):
+        self.lessons.append((features, captions))
+
+
+def domains(count, names="ab", width=8):
+    """Each name's images lie around an axis of their own."""
+    rng = np.random.default_rng(count)
+    return {n: (rng.normal(size=(count, width)) + 8 * np.eye(width)[k]).astype("f4") for k, n in enumerate(names)}
+
+
+def parrots(names="ab"):
+    pool = np.concatenate(list(domains(30, names).values()))
+    return {
+        name: Participant(Parrot([f"{name} says {c}" for c in CAPTIONS]), vectors, pool, (own, [f"{name} knew"] * 50))
+        for name, own in domains(50, names).items()
+    }
+
+
+def test_the_chain_converges_to_the_mixture_of_speakers_times_the_likelihood():
+    laws, temperature = ([0.1, 0.2, 0.3, 0.4], [0.7, 0.1, 0.1, 0.1]), 0.4
+    pool, memory = np.repeat(vectors("x", 3), 6000, 0), (vectors("pqrs", 3), CAPTIONS)
+    seated = {
+        n: Participant(Parrot(CAPTIONS, q), lambda c: vectors(c, 3), pool, memory)
+        for n, q in zip("ab", laws, strict=True)
+    }
+    settings = TunedGame(rounds=1, proposals=20, judge_temperature=temperature, stories=0, examples=0.01)
+    match = TunedMatch(seated, "mhcg_tuned", settings, seed=0)
+    match.attention["a"] = torch.tensor([0.25, 0.75]).expand(len(pool), 2)
+    match.play()
+
+    z, texts = (pool[0] - memory[0].mean(0)).astype(float), (vectors(CAPTIONS, 3) - vectors(CAPTIONS, 3).mean(0))
+    directions = texts.astype(float) / np.linalg.norm(texts.astype(float), axis=1, keepdims=True)
+    likelihood = [vonmises_fisher(mu, 1 / temperature).pdf(z / np.linalg.norm(z)) for mu in directions]
+    mixture = np.array([0.25, 0.75]) @ np.array(laws)
+    exact = mixture * likelihood / (mixture * likelihood).sum()
+    assert np.abs(exact - mixture).sum() > 0.3  # Accepting everything would fail.
+    held = match.seats["a"].states[-1]
+    assert [held.count(c) / len(held) for c in CAPTIONS] == pytest.approx(exact, abs=0.02)
+
+
+@given(st.lists(st.integers(-50, 50), min_size=2, max_size=12, unique=True))
+def test_the_threshold_leaves_the_least_variance_within_two_groups(numbers):
+    values = np.array(sorted(numbers), float)
+
+    def within(count):
+        return sum(part.var() * len(part) for part in np.split(values, [count]))
+
+    below = (values < two_means_threshold(torch.tensor(numbers)).item()).sum()
+    assert within(below) == pytest.approx(min(map(within, range(1, len(values)))))
+
+
+@pytest.mark.parametrize("familiar", [20, 100, 180])
+def test_familiarity_finds_an_agents_own_kind_whatever_its_share_of_the_pool(familiar):
+    images = domains(200)
+    pool = np.concatenate([images["a"][:familiar], images["b"][familiar:]])
+    odds = familiarity(torch.from_numpy(domains(300)["a"]), torch.from_numpy(pool))
+    assert (odds > 0).tolist() == [True] * familiar + [False] * (200 - familiar)
+
+
+def test_imagined_images_lie_near_the_true_ones_in_directions_never_heard_of():
+    torch.manual_seed(0)
+    texts, stories = torch.randn(500, 6) * torch.tensor([1, 1, 1, 1, 1, 0]), torch.randn(50, 6)
+    imagined, true = imagine(stories, texts, 3 * texts + 7), 3 * stories + 7
+    assert torch.corrcoef(torch.stack([imagined[:, 5], true[:, 5]]))[0, 1] > 0.99
+    assert (imagined - true)[:, :5].abs().mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("method", "home", "away"), [("mhcg_tuned", "a", "b"), ("accept_all", "b", "b"), ("alone", "a", "a")]
+)
+def test_whose_captions_each_method_learns_and_on_one_budget(method, home, away):
+    seated = parrots()
+    match = TunedMatch(seated, method, TunedGame(familiarity=20), seed=0)
+    match.play()
+    speakers = [caption[0] for caption in match.seats["a"].states[-1]]
+    assert speakers == [home] * 30 + [away] * 30
+    assert [len(captions) for _, captions in seated["a"].captioner.lessons] == pytest.approx([16 * 60] * 2, abs=1)
+
+
+def test_three_participants_hear_both_partners_but_never_a_training_caption():
+    seated = parrots("abc")
+    for name, participant in seated.items():
+        participant.captioner.caption = lambda features, _, name=name: [
+            f"{name.upper()} knew." if row.tobytes() in {own.tobytes() for own in seated[name].memory[0][:25]} else name
+            for row in features
+        ]
+    fuse(seated)
+    assert {caption for _, captions in seated["a"].captioner.lessons for caption in captions} == {*"abc", "a knew"}
+
+
+def agents(lora_rank=None):
+    seated = parrots()
+    for seed, (name, participant) in enumerate(seated.items()):
+        tiny_agent(seed=seed, layers=1 + seed, vocabulary=260 + 20 * seed)
+        torch.manual_seed(seed)
+        participant.captioner = AgentLearner(f"agent{seed}", 1e-2, lora_rank)
+        participant.memory = participant.memory[0], [f"{name} knew {i}" for i in range(50)]
+    return seated
+
+
+@pytest.mark.parametrize(("lora_rank", "judge"), [(None, "clip"), (2, "probvlm")])
+def test_unlike_agents_resume_to_the_unbroken_game_and_are_saved(lora_rank, judge):
+    def played(rounds, checkpoint=None):
+        seated, settings = (
+            agents(lora_rank),
+            TunedGame(rounds=rounds, proposals=2, examples=2, stories=0.5, judge=judge),
+        )
+        TunedMatch(seated, "mhcg_tuned", settings, seed=0).play(checkpoint)
+        return seated["a"].captioner
+
+    checkpoint = Checkpoint(Path("game"), 0)
+    halfway = played(1, checkpoint)
+    resumed, whole = played(2, checkpoint), played(2)
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)
+    assert any(not value.equal(halfway.state_dict()[name]) for name, value in whole.state_dict().items())
+    whole.save("fused")
+    z, tokens = whole.agent.perceive(vectors(CAPTIONS)), whole.agent.decoder.tokenize(CAPTIONS)
+    logits = (each.agent.decoder(z, tokens.to(z.device)) for each in (whole, AgentLearner("fused")))
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("play", "message"),
+    [
+        (lambda p: fuse({"a": p["a"]}), "two participants or more"),
+        (lambda p: fuse(p, round=1), "round: the game has no such setting"),
+        (lambda p: fuse(p, lr=1), "belong to a study"),
+        (lambda p: fuse(p, replay=0.6), "sum to less than 1"),
+        (lambda p: fuse(p, judge="probvlm"), "captionlab's own agents"),
+        (lambda p: Participant(None, vectors, p["a"].pool[:, :3], p["a"].memory), "does not go with"),
+        (lambda p: Participant(None, vectors, p["a"].pool * np.nan, p["a"].memory), "not finite"),
+    ],
+)
+def test_a_wrong_call_is_explained(play, message):
+    with pytest.raises(CaptionlabError, match=message):
+        play(parrots())
+
+
+def test_the_manuals_own_captioner_learns_from_an_agent(monkeypatch):
+    class Tower:
+        texts = staticmethod(vectors)
+
+    tiny_agent(seed=0).save(Path("results/small/models/pretrain-coco"))
+    monkeypatch.setattr(captionlab, "Clip", lambda *_: Tower, raising=False)
+    own = domains(50)
+    given = {"pool": np.concatenate(list(domains(10).values()))}
+    given |= {"my_pairs": (own["a"], ["mine"] * 50), "coco_pairs": (own["b"], ["theirs"] * 50)}
+    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/fusion.md").read_text())[1], given)
+    assert given["mine"].caption(own["a"], None) == ["mine"] * 50
+    assert "mine" not in given["mine"].caption(given["pool"][10:], None)
+    assert AgentLearner("fused-coco").agent.width == 8
