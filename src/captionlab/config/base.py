@@ -1,0 +1,49 @@
+"""What every section of the settings is built from."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not true or false")
+    return value
+
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=40)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+Rate = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
+Weight = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def changed(self, **values: Any) -> Self:
+        return self.model_validate(self.model_dump() | values)
+
+
+class Training(Section):
+    epochs: Count
+    batch_size: Count
+    lr: Rate
+    weight_decay: Weight = 0.0
+    warmup: Share = 0.05
+    schedule: Literal["linear", "constant"] = "linear"
+    max_steps: Count | None = None
+
+
+class Transformer(Training):
+    layers: Count = 12
+    width: Count = 768
+    heads: Count = 12
+    dropout: Share = 0.1
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
+        return self
