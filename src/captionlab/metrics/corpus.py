@@ -11,7 +11,7 @@ MODULE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])  # Exact, stem, synonym and para
 
 
 def bleu(totals: np.ndarray, order: int) -> np.ndarray:
-    """[..., 10] summed `ngrams.bleu_statistics` to [...], with pycocoevalcap's guards against zero."""
+    """[..., 10] summed `Grams.bleu_statistics` to [...], with pycocoevalcap's guards against zero."""
     tiny, small = 1e-15, 1e-9
     precision = ((totals[..., 2 : 2 + order] + tiny) / (totals[..., 6 : 6 + order] + small)).prod(-1) ** (1 / order)
     ratio = (totals[..., 0] + tiny) / (totals[..., 1] + small)

@@ -35,7 +35,8 @@ def java(
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
         source.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
         source.seek(0)
-        command = [program, "-XX:+UseSerialGC", "-XX:-UsePerfData", *arguments]
+        # The optimising compiler costs these short runs more than it saves.
+        command = [program, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", *arguments]
         process = subprocess.Popen(command, stdin=source, stdout=out, stderr=errors, env=environment)
         deadline = time.monotonic() + limit
 

@@ -1,17 +1,14 @@
-"""BLEU, METEOR and ROUGE-L for each image, through pycocoevalcap and its Java programs."""
+"""The Penn Treebank tokenizer and METEOR's counts, from pycocoevalcap's Java programs."""
 
 import gzip
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
-from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
 from captionlab.metrics.java import java, package_file
@@ -36,13 +33,6 @@ def tokenize(texts: list[list[str]]) -> list[list[str]]:
     return [tokenized[tuple(group)] for group in texts]
 
 
-def bleu_statistics(candidates: list[str], references: list[list[str]]) -> np.ndarray:
-    """[N, 10]: length, closest reference length, matched 1- to 4-grams, all 1- to 4-grams."""
-    cooked = cache(cook_refs)
-    counts = (cook_test(c, cooked(tuple(r)), eff="closest") for c, r in zip(candidates, references, strict=True))
-    return np.array([[c["testlen"], c["reflen"], *c["correct"], *c["guess"]] for c in counts])
-
-
 @contextmanager
 def meteor_statistics(
     candidates: list[str], references: list[list[str]], paraphrases: bytes
@@ -57,7 +47,7 @@ def meteor_statistics(
     shares = [distinct[k::count] for k in range(count)]
     with TemporaryDirectory() as folder, ExitStack() as stack:
         (table := Path(folder, "paraphrases.gz")).write_bytes(gzip.compress(paraphrases, 1))
-        program = ["-Xmx2G", "-XX:TieredStopAtLevel=1", "-jar", str(package_file("meteor/meteor-1.5.jar"))]
+        program = ["-Xmx2G", "-jar", str(package_file("meteor/meteor-1.5.jar"))]
         program += ["-", "-", "-stdio", "-l", "en", "-norm", "-a", str(table)]
         answers = [stack.enter_context(java("METEOR", program, share)) for share in shares]
 
@@ -69,8 +59,3 @@ def meteor_statistics(
             return table
 
         yield counts
-
-
-def rouge_l(candidates: list[str], references: list[list[str]]) -> np.ndarray:
-    rouge = Rouge()
-    return np.array([rouge.calc_score([c], r) if c else 0.0 for c, r in zip(candidates, references, strict=True)])

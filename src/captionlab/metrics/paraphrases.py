@@ -1,6 +1,5 @@
 """METEOR's paraphrase table, cut to the pairs that can match. Loading all five million takes most of its time."""
 
-import gzip
 import html
 import re
 from collections.abc import Iterable
@@ -9,11 +8,12 @@ from itertools import accumulate, chain
 
 import numpy as np
 import pyarrow as pa
+from isal import igzip
 
 from captionlab.metrics.java import package_file
 
 WORDS, LETTERS = 7, 65  # In the longest phrases.
-BLOCK = 2**24
+BLOCK = 2**22
 NOT_KEY = bytes(set(range(256)) - set(b"abcdefghijklmnopqrstuvwxyz0123456789\n"))
 
 
@@ -39,7 +39,7 @@ def _lines(data: bytes) -> pa.Array:
 def usable_pairs(texts: Iterable[str]) -> bytes:
     """The table's entries whose two phrases both occur in `texts`, in order. Each is a probability and two phrases."""
     wanted, kept, rest = _keys(texts), [], b""
-    with gzip.open(package_file("meteor/data/paraphrase-en.gz")) as whole:
+    with igzip.open(package_file("meteor/data/paraphrase-en.gz")) as whole:
         while block := whole.read(BLOCK):
             lines = _lines(data := rest + block)
             entries = np.arange(len(lines) // 3 * 3).reshape(-1, 3)

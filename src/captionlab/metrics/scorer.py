@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
@@ -15,8 +14,7 @@ import pandas as pd
 from PIL.Image import Image
 
 from captionlab.errors import CaptionlabError
-from captionlab.metrics import corpus, diversity, grounded, ngrams
-from captionlab.metrics.cider import Cider
+from captionlab.metrics import corpus, diversity, grounded, ngrams, overlap
 from captionlab.metrics.paraphrases import usable_pairs
 from captionlab.progress import log
 from captionlab.text import words
@@ -72,14 +70,16 @@ class Scorer:
                 ours, theirs = _tokenized(captions, references, systems)
             if "meteor" in wanted:  # Its table is cut beside the other n-gram scores, and it runs beside the models.
                 paraphrases = stack.enter_context(ThreadPoolExecutor(1)).submit(usable_pairs, chain(ours, *theirs))
+            if set(wanted) & set(NGRAM):
+                grams = overlap.Grams(chain(ours, *theirs))
             if any(metric.startswith("bleu") for metric in wanted):
-                found["bleu_counts"] = ngrams.bleu_statistics(ours, theirs)
+                found["bleu_counts"] = grams.bleu_statistics(ours, theirs)
             if "rouge_l" in wanted:
-                found["rouge_l"] = ngrams.rouge_l(ours, theirs)
+                found["rouge_l"] = list(map(overlap.rouge_l, ours, theirs))
             if "cider" in wanted:
-                found["cider"], cider = np.zeros(len(rows)), cache(Cider)
+                found["cider"] = np.zeros(len(rows))
                 for own in systems:
-                    found["cider"][own] = cider(tuple(tuple(theirs[i]) for i in own))([ours[i] for i in own])
+                    found["cider"][own] = grams.cider([ours[i] for i in own], [theirs[i] for i in own])
             if "meteor" in wanted:
                 meteor = stack.enter_context(ngrams.meteor_statistics(ours, theirs, paraphrases.result()))
             if "bertscore" in wanted:
