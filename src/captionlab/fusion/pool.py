@@ -19,10 +19,11 @@ class Pool:
     def sample(self, count: int) -> np.ndarray:
         return np.sort(np.random.default_rng(0).permutation(len(self.ids))[:count])
 
-    def features(self, files: list[Path]) -> np.ndarray:
-        """One agent's view [N, D], from its feature file of each dataset."""
+    def features(self, files: list[Path], share: float = 1.0) -> np.ndarray:
+        """One agent's view [N, D] of a `share` of the images, from its feature file of each dataset."""
         parts = zip(self.manifests.values(), files, strict=True)
-        return np.concatenate([Features([file])[manifest.rows("game")] for manifest, file in parts])
+        every = np.concatenate([Features([file])[manifest.rows("game")] for manifest, file in parts])
+        return every[self.sample(round(share * len(every)))]
 
     def memory(self, agent: str, files: list[Path], size: int, seed: int) -> tuple[np.ndarray, list[str]]:
         """What an agent brings to the game: the features and captions of some of its own pretraining pairs."""

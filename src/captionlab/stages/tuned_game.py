@@ -15,14 +15,14 @@ from captionlab.pipeline.job import Job
 
 def run(job: Job, method: Played, agents: list[str], settings: TunedGame, seed: int) -> None:
     pool, clip = Pool(agents, job.inputs["manifests"]), cache(Clip)
-    played, learners, participants = pool.sample(round(settings.pool * len(pool.ids))), [], {}
+    learners, participants = [], {}
     for name, folder in zip(agents, job.inputs["pretrained"], strict=True):
         runtime.seed(seed, "lora", name)
         learners.append(learner := AgentLearner(folder, settings.lr, settings.lora_rank))
         participants[name] = Participant(
             learner,
             clip(learner.agent.encoder.model, str(learner.agent.encoder.pretrained)).texts,
-            pool.features(job.inputs[f"pool_{name}"])[played],
+            pool.features(job.inputs[f"pool_{name}"], settings.pool),
             pool.memory(name, job.inputs[f"own_{name}"], settings.buffer, seed),
         )
     TunedMatch(participants, method, settings, seed).play(Checkpoint(job.scratch / "game", 0))
