@@ -75,7 +75,8 @@ def test_any_causal_language_model_can_play():
     assert not any("lm_head" in name for name in moved)  # Only a decoder from scratch adapts its head.
     tokens = player.agent.decoder.tokenize(player.captions).to(player.z.device)
     now, before = (agent.decoder(player.z, tokens) for agent in (player.agent, player.pretrained))
-    torch.testing.assert_close(player.drift(player.z, tokens), (now - before).square().mean(1), atol=0, rtol=1e-3)
+    states = (agent.decoder.states(player.z, tokens) for agent in (player.agent, player.pretrained))
+    torch.testing.assert_close(player.drift(*states), (now - before).square().mean(1), atol=0, rtol=1e-3)
 
 
 def test_a_newer_model_format_is_refused_by_name():

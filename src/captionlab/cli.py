@@ -136,6 +136,8 @@ def tune_process() -> None:
     # Collecting garbage while torch is imported, and again at exit, would add two seconds to every command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Huge pages halve the time that torch spends on faulting in large tensors.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # glibc hands each freed tensor back to the system, and a tenth of a CPU job goes on faulting it in again.
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

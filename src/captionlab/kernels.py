@@ -25,15 +25,17 @@ class FastInference(TorchFunctionMode, ContextDecorator):
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if AVX512 and not kwargs and not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
-            if func is F.linear and _suits(args[0]):
+            if func is F.linear and _suits(*args[:2]):
                 return _linear(*args)
-            if func is torch.addmm and args[0].ndim == 1 and _suits(args[1]):  # GPT-2's transposed layers
+            if func is torch.addmm and args[0].ndim == 1 and _suits(*args[1:3]):  # GPT-2's transposed layers
                 return _linear(args[1], args[2].T, args[0])
         return func(*args, **(kwargs or {}))
 
 
-def _suits(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype == torch.float32 and x.numel() >= 8 * x.shape[-1]
+def _suits(x: Tensor, weight: Tensor) -> bool:
+    """A call to oneDNN costs more, which a few rows repay only on a large layer."""
+    rows = 2 if weight.numel() > 2**19 else 8
+    return x.is_cpu and x.dtype == torch.float32 and x.numel() >= rows * x.shape[-1]
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

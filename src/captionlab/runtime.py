@@ -1,6 +1,8 @@
-"""Devices and seeds."""
+"""Devices, threads and seeds."""
 
 import hashlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -11,6 +13,12 @@ def device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda", torch.cuda.current_device())
     return torch.device("cpu")
+
+
+def each(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """`map` on as many threads as torch has. It is for work that frees the GIL, as Pillow's does."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        return list(threads.map(function, items))
 
 
 def derive_seed(*labels: Any) -> int:

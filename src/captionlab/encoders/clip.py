@@ -75,7 +75,7 @@ class Clip:
     @torch.no_grad()
     @FastInference()
     def images(self, pictures: Sequence[Image], grid: int = 0) -> np.ndarray:
-        pixels = torch.stack([self.preprocess(picture) for picture in pictures]).to(runtime.device())
+        pixels = torch.stack(runtime.each(self.preprocess, pictures)).to(runtime.device())
         if not grid:
             return np.asarray(self.model.encode_image(pixels, normalize=True).cpu())
         if not isinstance(tower := self.model.visual, open_clip.transformer.VisionTransformer):

@@ -8,12 +8,15 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from captionlab import runtime
 from captionlab.config import Game, Training
 from captionlab.fusion.agent import Agent
 from captionlab.fusion.clipcap import IGNORED, caption_loss, token_weight
 from captionlab.fusion.lora import add_lora
+from captionlab.kernels import FastInference
+from captionlab.progress import batches
 from captionlab.tensors import sum_by_row
 from captionlab.training import Batch, Examples, fit
 
@@ -22,8 +25,8 @@ class Player:
     """Holds one agent's private state. Only captions pass in and out.
 
     `pool` is the CLIP vectors of the game's images. `buffer` is DER++'s memory M: CLIP vectors and
-    captions from pretraining. Its stored outputs h' are those of the pretrained agent, so a frozen
-    copy recomputes them in place of storing tens of gigabytes of logits.
+    captions from pretraining. Its outputs h' are the pretrained agent's, stored as they are before the
+    output head: as logits, they would take tens of gigabytes.
     """
 
     def __init__(
@@ -40,9 +43,22 @@ class Player:
         self.buffer_features, self.buffer_captions = buffer
         self.buffer_z = agent.perceive(self.buffer_features)
         self.buffer_by_length = np.argsort([len(caption) for caption in buffer[1]], kind="stable")
+        self.buffer_states = self._remembered_states()
         self.known: dict[str, np.ndarray] = {}
         self.z = agent.perceive(pool)
         self.captions: list[str] = []
+
+    @torch.no_grad()
+    @FastInference()
+    def _remembered_states(self) -> dict[int, Tensor]:
+        """The pretrained decoder's states [tokens, width] of each buffer sample."""
+        decoder, states = self.pretrained.decoder, dict[int, Tensor]()
+        for part in batches(len(self.buffer_z), self.settings.batch_size, "remembering"):
+            rows = self.buffer_by_length[part]
+            tokens = decoder.tokenize([self.buffer_captions[i] for i in rows]).to(runtime.device())
+            found = decoder.states(self.buffer_z[rows], tokens).split((tokens != IGNORED).sum(1).tolist())
+            states.update(zip(rows.tolist(), found, strict=True))
+        return states
 
     def perceive(self) -> None:
         self.z = self.agent.perceive(self.pool, sample=self.settings.perceive == "sample")
@@ -75,8 +91,9 @@ class Player:
 
         def collate(index: np.ndarray) -> Batch:
             batch = {"z": self.z[index], "tokens": decoder.tokenize([self.captions[i] for i in index])}
-            for part in ("dark_", "replay_"):
-                drawn = self._draw(len(index))
+            draws = {part: self._draw(len(index)) for part in ("dark_", "replay_")}
+            batch["dark_states"] = pad_sequence([self.buffer_states[i] for i in draws["dark_"]], batch_first=True)
+            for part, drawn in draws.items():
                 batch[f"{part}z"] = self.buffer_z[drawn]
                 batch[f"{part}tokens"] = decoder.tokenize([self.buffer_captions[i] for i in drawn])
             return batch | {f"{p}weight": token_weight(batch[f"{p}tokens"]) for p in ("", "dark_", "replay_")}
@@ -86,23 +103,23 @@ class Player:
             return batch[f"{part}weight"] * caption_loss(decoder(batch[f"{part}z"], tokens), tokens)
 
         def loss(batch: Batch) -> Tensor:
-            dark = batch["dark_z"], batch["dark_tokens"]
-            drift = self.drift(*dark)
+            real = batch["dark_tokens"] != IGNORED
+            drift = self.drift(decoder.states(batch["dark_z"], batch["dark_tokens"]), batch["dark_states"][real])
             return (
                 likelihood_term(batch, "")
-                + settings.der_alpha * batch["dark_weight"] * sum_by_row(drift, dark[1] != IGNORED)
+                + settings.der_alpha * batch["dark_weight"] * sum_by_row(drift, real)
                 + settings.der_beta * likelihood_term(batch, "replay_")
             )
 
         examples = Examples(len(self.z), collate, np.array([len(caption) for caption in self.captions]))
         fit(decoder, loss, examples, self._training(settings.decoder_lr), label="updating ξ", seed=seed)
 
-    def drift(self, z: Tensor, tokens: Tensor) -> Tensor:
-        """DER++'s mean squared change in each real token's logits [N], since pretraining."""
-        now, before = self.agent.decoder, self.pretrained.decoder
-        if now.settings.language_model is None:  # Its output head learns too.
-            return F.mse_loss(now(z, tokens).float(), before(z, tokens).float(), reduction="none").mean(1)
-        moved = now.states(z, tokens).float() - before.states(z, tokens).float()
+    def drift(self, now: Tensor, before: Tensor) -> Tensor:
+        """DER++'s mean squared change in logits [N], from the present and the pretrained states [N, width]."""
+        if self.agent.decoder.settings.language_model is None:  # Its output head learns too.
+            head, frozen = (agent.decoder.lm.get_output_embeddings() for agent in (self.agent, self.pretrained))
+            return F.mse_loss(head(now).float(), frozen(before).float(), reduction="none").mean(1)
+        moved = now.float() - before
         with torch.autocast(moved.device.type, enabled=False):
             return ((moved @ self._head_products) * moved).sum(1)
 

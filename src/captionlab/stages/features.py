@@ -23,7 +23,9 @@ def run(job: Job, encoder: Encoder | None, part: str, shards: int) -> None:
         places = manifest.places(rows[batch])
         if tower is None:
             return read_vectors(folder, places)
-        read = [pictures.decode(pictures.read_bytes(folder, **p), p["file"]) for p in places.to_pylist()]
+        from captionlab import runtime  # It imports torch, which a dataset of vectors does without.
+
+        read = runtime.each(lambda p: pictures.decode(pictures.read_bytes(folder, **p), p["file"]), places.to_pylist())
         return tower.images(read, grid)
 
     width = tower.width if tower else read_vectors(folder, manifest.places(np.arange(1))).shape[1]
