@@ -17,9 +17,10 @@ from captionlab import CaptionlabError
 # Each name's module, and how far the two sides' outputs may differ, as a share of the peer's largest.
 BENCHMARKS = {
     "decode": ("fusion", 0.0),
-    "update": ("fusion", 0.15),
-    "game_round": ("fusion", 0.3),
-    "clip_text": ("fusion", 1e-4),
+    "update": ("fusion", 0.05),
+    "game_round": ("fusion", 0.05),
+    "clip_text": ("encoding", 1e-4),
+    "clip_image": ("encoding", 1e-4),
     "score_table": ("scoring", 1e-5),
     "score_one": ("scoring", 1e-9),
     "diffusion_sample": ("diffusion", None),  # Ours must be at least as high.
@@ -34,7 +35,7 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def compare(name: str, data: Path, limit: float) -> dict[str, Any]:
     module, tolerance = BENCHMARKS[name]
-    if module == "fusion" and name != "clip_text":
+    if module == "fusion":
         isolated(train_gpt2, data)
     ours, peer = (isolated(measure, module, name, is_ours, data) for is_ours in (True, False))
     gaps = (np.array(ours["output"]) - peer["output"]) / np.abs(peer["output"]).max()

@@ -4,16 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import open_clip
 import pyarrow as pa
 import torch
 
 from benchmarks import plain
+from benchmarks.encoding import read_captions, text_encoder
 from benchmarks.measure import Work
 from captionlab import config
-from captionlab.data.annotations import read_entries
 from captionlab.data.manifest import Pairs
-from captionlab.encoders.clip import Clip
 from captionlab.files import atomic
 from captionlab.fusion.agent import Agent
 from captionlab.fusion.clipcap import IGNORED, caption_loss
@@ -21,11 +19,8 @@ from captionlab.fusion.game import Match
 from captionlab.fusion.player import Player
 from captionlab.fusion.pretraining import new_agent, train_decoder
 
-AGENT, CLIP, IMAGES = Path(".captionlab/benchmarks/agent"), ("ViT-B-32-quickgelu", "openai"), 24
-
-
-def _captions(data: Path, count: int, start: int = 0) -> list[str]:
-    return [entry.captions[0] for entry in read_entries(data / "scores/thumb/references.json")[start : start + count]]
+AGENT, IMAGES = Path(".captionlab/benchmarks/agent"), 24
+CHECKED = 4  # Images in the untimed repeat on which the two sides are compared.
 
 
 def _vectors(count: int, seed: int = 0) -> np.ndarray:
@@ -35,7 +30,7 @@ def _vectors(count: int, seed: int = 0) -> np.ndarray:
 def train_agent(data: Path) -> None:
     """Just enough training that captions end at natural lengths."""
     if not AGENT.exists():
-        train = Pairs(np.arange(480), pa.array(_captions(data, 480)))
+        train = Pairs(np.arange(480), pa.array(read_captions(data, 480)))
         settings = config.Agent(encoder="clip", decoder=config.Decoder(epochs=1, batch_size=8, lr=1e-4))
         agent = new_agent(settings, config.Encoder(pretrained="openai"), 512, train, seed=0)
         train_decoder(agent, _vectors(480), train, train.sample(8, 0), seed=0)
@@ -55,47 +50,61 @@ def decode(data: Path, ours: bool) -> Work:
     )
 
 
-def _player(data: Path, ours: bool, settings: config.Game, encode: Callable, seed: int = 0) -> Player:
-    torch.manual_seed(seed)
+def _player(data: Path, ours: bool, settings: config.Game, encode: Callable, images: int, seed: int = 0) -> Player:
     kind, agent = (Player, Agent.load(AGENT)) if ours else (plain.Player, plain.stock_agent(AGENT))
-    for module in agent.modules():  # Its noise would hide whether the two sides learn alike.
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 0.0
-    return kind(agent, encode, _vectors(IMAGES, seed), (_vectors(IMAGES, 9), _captions(data, IMAGES)), settings)
+    if not settings.lora_dropout:
+        for module in agent.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = 0.0
+    buffer = min(images, settings.buffer)
+    torch.manual_seed(seed)
+    return kind(agent, encode, _vectors(images, seed), (_vectors(buffer, 9), read_captions(data, buffer)), settings)
+
+
+def _quiet(settings: config.Game) -> config.Game:
+    """The two sides draw differently. Without dropout, sampling or a choice of replay, they must learn alike."""
+    return settings.changed(lora_dropout=0, buffer=1, sampling={"temperature": 0})
 
 
 @torch.no_grad()
 def _learnt(player: Player) -> float:
     """How far the held captions' loss, a token, has fallen below the pretrained agent's."""
-    tokens = player.agent.decoder.tokenize(player.captions)
+    tokens = player.agent.decoder.tokenize(player.captions).to(player.z.device)
     before, now = (caption_loss(a.decoder(player.z, tokens), tokens) for a in (player.pretrained, player.agent.eval()))
     return float((before - now).sum() / (tokens != IGNORED).sum())
 
 
 def update(data: Path, ours: bool) -> Work:
-    player = _player(data, ours, config.Game(epochs=1), encode=list)
-    player.captions = _captions(data, IMAGES, 476)
-    return Work(lambda: player.update_decoder(seed=0), lambda _: _learnt(player))
+    def holding(settings: config.Game, images: int) -> Player:
+        player = _player(data, ours, settings, list, images)
+        player.captions = read_captions(data, images, 476)
+        return player
+
+    def check(_: None) -> float:
+        quiet = holding(_quiet(settings).changed(epochs=3), CHECKED)
+        quiet.update_decoder(seed=0)
+        return _learnt(quiet)
+
+    player = holding(settings := config.Game(epochs=1), IMAGES)
+    return Work(lambda: player.update_decoder(seed=0), check)
 
 
 def game_round(data: Path, ours: bool) -> Work:
-    settings, encode = config.Game(rounds=1), _text_encoder(ours)
-    players = {name: _player(data, ours, settings, encode, seed) for seed, name in enumerate("ab")}
-    match = Match(players, "mhcg", settings, np.arange(2), seed=0)
-    # Each buffer sample has its image's features, its latent and its caption's vector. The peer's has logits too.
-    stored = sum(3 * p.buffer_z.nbytes + getattr(p, "stored", torch.empty(0)).nbytes for p in players.values())
-    rest = stored // IMAGES * (settings.buffer - IMAGES)
-    return Work(match.play, lambda _: np.mean([_learnt(player) for player in players.values()]), unbuilt_bytes=rest)
+    def seated(settings: config.Game, images: int) -> Match:
+        players = {name: _player(data, ours, settings, encode, images, seed) for seed, name in enumerate("ab")}
+        return Match(players, "mhcg", settings, np.arange(2), seed=0)
 
+    def check(_: None) -> list[float]:
+        match.players.clear()
+        quiet = seated(_quiet(settings).changed(epochs=3), CHECKED)
+        quiet.play()
+        return [_learnt(player) for player in quiet.players.values()]
 
-def _text_encoder(ours: bool) -> Callable:
-    if ours:
-        return Clip(*CLIP).texts
-    model, tokenize = open_clip.create_model(*CLIP).eval(), open_clip.get_tokenizer(CLIP[0])
-    encode = torch.no_grad()(model.encode_text)
-    return lambda texts: torch.cat([encode(part, normalize=True) for part in tokenize(list(texts)).split(64)]).numpy()
-
-
-def clip_text(data: Path, ours: bool) -> Work:
-    encode, captions = _text_encoder(ours), _captions(data, 400)
-    return Work(lambda: encode(captions))
+    settings, encode = config.Game(rounds=1), text_encoder(ours)
+    match = seated(settings, IMAGES)
+    # A buffer sample has its image's features, its latent, its caption's vector, and our states or their logits.
+    stored = sum(
+        3 * p.buffer_z.nbytes + sum(each.nbytes for each in (p.buffer_states.values() if ours else p.stored))
+        for p in match.players.values()
+    )
+    return Work(match.play, check, unbuilt_bytes=stored // IMAGES * (settings.buffer - IMAGES))

@@ -36,6 +36,8 @@ def _counted(run: Callable[[], Any]) -> tuple[Any, int]:
             out = func(*args, **(kwargs or {}))
             if (place := first_factor.get(func.overloadpacket)) is not None:
                 flops.append(2 * out.numel() * args[place].shape[-1])
+            elif func.overloadpacket is aten.convolution:  # A vision transformer's patch embedding
+                flops.append(2 * out.numel() * args[1][0].numel())
             return out
 
     with Counter():

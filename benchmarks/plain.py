@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from captionlab import runtime
 from captionlab.config import Sampling
 from captionlab.fusion import player
 from captionlab.fusion.agent import Agent
@@ -21,7 +22,7 @@ def stock_agent(folder: Path) -> Agent:
     agent = Agent.load(folder)
     stock = AutoModelForCausalLM.from_config(AutoConfig.for_model(**agent.decoder.lm.config.to_dict()))
     stock.load_state_dict(agent.decoder.lm.state_dict())
-    agent.decoder.lm = stock.eval()
+    agent.decoder.lm = stock.to(runtime.device()).eval()
     return agent
 
 
@@ -43,8 +44,11 @@ class Player(player.Player):
         with torch.no_grad():
             self.stored = self._logits(self.buffer_z, self.buffer_tokens)
 
+    def _remembered_states(self) -> dict[int, Tensor]:
+        return {}
+
     def _padded(self, captions: Sequence[str]) -> Tensor:
-        tokens = self.agent.decoder.tokenize(captions)
+        tokens = self.agent.decoder.tokenize(captions).to(self.z.device)
         return F.pad(tokens, (0, self.agent.decoder.settings.max_tokens - tokens.shape[1]), value=IGNORED)
 
     def _logits(self, z: Tensor, tokens: Tensor) -> Tensor:
@@ -53,17 +57,20 @@ class Player(player.Player):
         return decoder.lm(inputs_embeds=inputs, use_cache=False).logits[:, decoder.settings.prefix - 1 : -1]
 
     def text_vectors(self, captions: Sequence[str]) -> Tensor:
-        return torch.from_numpy(self.encode(captions))
+        return torch.from_numpy(self.encode(captions)).to(self.z.device)
 
     @torch.no_grad()
     def propose(self, images: np.ndarray | slice = slice(None), pretrained: bool = False) -> list[str]:
         decoder, sampling = self.agent.decoder, self.settings.sampling
         inputs = decoder.prefix(self.z[images])
-        tokens = torch.empty(len(inputs), 0, dtype=torch.long)
+        tokens = inputs.new_empty(len(inputs), 0, dtype=torch.long)
         while tokens.shape[1] < decoder.settings.max_tokens and not (ended := (tokens == decoder.end).any(1)).all():
             logits = decoder.lm(inputs_embeds=inputs, use_cache=False).logits[:, -1]
-            ordered, order = (logits / sampling.temperature).softmax(1).sort(descending=True)
-            drawn = order.gather(1, (ordered * (ordered.cumsum(1) - ordered < sampling.top_p)).multinomial(1))
+            if sampling.temperature:
+                ordered, order = (logits / sampling.temperature).softmax(1).sort(descending=True)
+                drawn = order.gather(1, (ordered * (ordered.cumsum(1) - ordered < sampling.top_p)).multinomial(1))
+            else:
+                drawn = logits.argmax(1, keepdim=True)
             tokens = torch.cat([tokens, drawn.masked_fill(ended[:, None], decoder.end)], 1)
             inputs = torch.cat([inputs, decoder.lm.get_input_embeddings()(drawn)], 1)
         return [" ".join(text.split()) for text in decoder.tokenizer.decode_batch(tokens.tolist())]
