@@ -67,7 +67,7 @@ class Captioner:
         with torch.random.fork_rng():
             runtime.seed(seed)
             for part in batches(len(paths), 16, "captioning"):
-                features = self._tower.images([pictures.load(Path(path)) for path in paths[part]], self._grid)
+                features = self._tower.images(runtime.each(pictures.load, map(Path, paths[part])), self._grid)
                 said += self._describe(features, template)
         return said
 
