@@ -138,6 +138,9 @@ def tune_process() -> None:
     atexit.register(gc.freeze)
     # Huge pages halve the time that torch spends on faulting in large tensors.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # oneDNN keeps a kernel for each shape, and captions come in so many that its two caches would take a gigabyte.
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "64")
     # glibc hands each freed tensor back to the system, and a tenth of a CPU job goes on faulting it in again.
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
