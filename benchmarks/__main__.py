@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measure import matrix_limit, measure, train_gpt2
-from captionlab import CaptionlabError
+from benchmarks.measure import matrix_limit, measure, prepare
 
 # Each name's module, and how far the two sides' outputs may differ, as a share of the peer's largest.
 BENCHMARKS = {
@@ -35,8 +34,7 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def compare(name: str, data: Path, limit: float) -> dict[str, Any]:
     module, tolerance = BENCHMARKS[name]
-    if module == "fusion":
-        isolated(train_gpt2, data)
+    isolated(prepare, module, data)
     ours, peer = (isolated(measure, module, name, is_ours, data) for is_ours in (True, False))
     gaps = (np.array(ours["output"]) - peer["output"]) / np.abs(peer["output"]).max()
     found = {"ratio": peer["seconds"] / ours["seconds"], "share_of_limit": ours["flops"] / ours["seconds"] / limit}
@@ -50,7 +48,7 @@ def compare(name: str, data: Path, limit: float) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds coco/ and scores/thumb/")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds coco/, web/, scores/thumb/")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     if unknown := set(args.names) - BENCHMARKS.keys():
@@ -64,11 +62,8 @@ def main() -> None:
     row = "| `{name}` | {our_seconds:.1f} | {peer_seconds:.1f} | {ratio:.1f} | {our_gb:.1f} | {peer_gb:.1f} "
     row += "| {share_of_limit:.0%} | {agree} |"
     for name in args.names or BENCHMARKS:
-        try:
-            results[name] = compare(name, args.data, limit)
-            print(row.format(name=name, **results[name]), file=table, flush=True)
-        except CaptionlabError as error:
-            print(f"{name} was left out: {error}", file=sys.stderr)
+        results[name] = compare(name, args.data, limit)
+        print(row.format(name=name, **results[name]), file=table, flush=True)
     if args.json:
         print(json.dumps(results, indent=1))
     if wrong := [name for name, result in results.items() if not result["agree"]]:

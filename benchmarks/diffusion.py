@@ -1,27 +1,36 @@
 """Captions steered by a classifier, from the models of the `small` study."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import torch
 
 from benchmarks.measure import Work
-from captionlab import CaptionlabError, score
+from captionlab import score
 from captionlab.config import Denoising, Steering
 from captionlab.data.manifest import Manifest
 from captionlab.diffusion.sampling import caption
 from captionlab.diffusion.systems import load_system
 from captionlab.encoders.store import Features
+from captionlab.pipeline.scaffold import create_study
 
-IMAGES = 32
+STUDY, IMAGES = Path(".captionlab/benchmarks/small"), 32
+MODELS = "results/small/models/classifier", "results/small/models/classifier_tuned"
+
+
+def prepare(data: Path) -> None:
+    """Train the two models in a study folder of their own, unless they are up to date there."""
+    if not STUDY.exists():
+        create_study(STUDY, "small")
+    command = ["snakemake", *MODELS, "--cores", "all", "--quiet", "--config", f"data_root={data.resolve()}"]
+    subprocess.run([sys.executable, "-m", *command], cwd=STUDY, stdout=sys.stderr, check=True)
 
 
 def diffusion_sample(data: Path, ours: bool) -> Work:
     """`classifier_tuned` against the paper's model at 200 steps of three updates. The output is CIDEr."""
-    folder = Path("results/small/models", "classifier_tuned" if ours else "classifier")
-    if not folder.exists():
-        raise CaptionlabError(f"it needs {folder}, which small's target diffusion_comparison makes.")
-    manifest, model = Manifest(Path("data/small/manifests/coco.parquet")), load_system(folder)
-    features = Features([Path("data/small/features/clip/coco.held.npy")])[manifest.rows("val")[:IMAGES]]
+    manifest, model = Manifest(STUDY / "data/small/manifests/coco.parquet"), load_system(STUDY / MODELS[ours])
+    features = Features([STUDY / "data/small/features/clip/coco.held.npy"])[manifest.rows("val")[:IMAGES]]
     settings, references = Steering(samples=1, candidates=None) if ours else Denoising(samples=1), manifest.references
 
     def cider(said: list[list[str]]) -> float:

@@ -27,7 +27,7 @@ def _vectors(count: int, seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal((count, 512), np.float32)
 
 
-def train_agent(data: Path) -> None:
+def prepare(data: Path) -> None:
     """Just enough training that captions end at natural lengths."""
     if not AGENT.exists():
         train = Pairs(np.arange(480), pa.array(read_captions(data, 480)))

@@ -48,8 +48,8 @@ def measure(module: str, name: str, ours: bool, data: Path) -> dict[str, Any]:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The stock scorers print.
     os.environ |= {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     tune_process()
-    prepare = getattr(import_module(f"benchmarks.{module}"), name)
-    work, start = prepare(data, ours), time.perf_counter()
+    work = getattr(import_module(f"benchmarks.{module}"), name)(data, ours)
+    start = time.perf_counter()
     result, flops = _counted(work.run) if ours and work.has_products else (work.run(), 0)
     seconds = time.perf_counter() - start
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
@@ -72,5 +72,7 @@ def matrix_limit() -> float:
     return 2 * len(x) ** 3 / min(times)
 
 
-def train_gpt2(data: Path) -> None:
-    import_module("benchmarks.fusion").train_agent(data)
+def prepare(module: str, data: Path) -> None:
+    """Make the models that a module's benchmarks need."""
+    if make := getattr(import_module(f"benchmarks.{module}"), "prepare", None):
+        make(data)
