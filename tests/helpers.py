@@ -47,6 +47,18 @@ def tiny_agent(width=8, seed=0, captions=CAPTIONS, **decoder):
     return Agent.load(folder)
 
 
+def tiny_gpt2():
+    """The folder of a random stand-in for a pretrained language model, without dropout."""
+    from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
+
+    from captionlab.fusion.clipcap import train_tokenizer
+
+    shape = {"n_embd": 16, "n_layer": 1, "n_head": 2, "resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0}
+    GPT2LMHeadModel(GPT2Config(vocab_size=300, **shape)).save_pretrained("tiny")
+    PreTrainedTokenizerFast(tokenizer_object=train_tokenizer(CAPTIONS, 300), eos_token="<end>").save_pretrained("tiny")
+    return "tiny"
+
+
 def tiny_player(seed=0, pool=None, width=8, agent=None, **game):
     from captionlab.fusion.player import Player
 

@@ -3,16 +3,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from accelerate.state import AcceleratorState
-from helpers import CAPTIONS, tiny_agent, tiny_player, vectors
+from helpers import CAPTIONS, tiny_agent, tiny_gpt2, tiny_player, vectors
 from scipy.stats import gennorm
-from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
 from benchmarks import plain
 from captionlab import config, training
 from captionlab.checkpoints import Checkpoint
 from captionlab.fusion.agent import Agent
-from captionlab.fusion.clipcap import caption_loss, train_tokenizer
+from captionlab.fusion.clipcap import caption_loss
 from captionlab.fusion.game import Match, judge
 from captionlab.fusion.lora import merge_lora
 from captionlab.fusion.player import Player
@@ -88,18 +86,13 @@ def test_merged_agent_is_saved_as_it_played():
     torch.testing.assert_close(Agent.load(Path("merged")).decoder(player.z, tokens), expected, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("language_model", [None, "small_gpt2"])
-def test_an_update_equals_the_plain_transcription(language_model, monkeypatch):
+@pytest.mark.parametrize("pretrained", [False, True])
+def test_an_update_equals_the_plain_transcription(pretrained, monkeypatch):
     """In float32. Both sides replay the whole buffer once a step, so no draw separates them."""
     monkeypatch.setattr(training, "has_bfloat16", lambda: False)
-    monkeypatch.setattr(AcceleratorState, "_shared_state", {})
     monkeypatch.setattr(Player, "_draw", lambda self, count: np.arange(count)[::-1].copy())
     monkeypatch.setattr(torch, "randint", lambda size, shape: torch.arange(size).expand(shape))
-    if language_model:
-        shape = {"n_embd": 16, "n_layer": 1, "n_head": 2, "resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0}
-        GPT2LMHeadModel(GPT2Config(vocab_size=300, **shape)).save_pretrained(language_model)
-        tokenizer = PreTrainedTokenizerFast(tokenizer_object=train_tokenizer(CAPTIONS, 300), eos_token="<end>")
-        tokenizer.save_pretrained(language_model)
+    language_model = tiny_gpt2() if pretrained else None
     settings = config.Game(epochs=5, decoder_lr=1e-2, lora_dropout=0, der_alpha=20, der_beta=0.5)
     logits = []
     for kind in (Player, plain.Player):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from accelerate.state import AcceleratorState
-from helpers import CAPTIONS, pairs, stored, tiny_agent, vectors
+from helpers import CAPTIONS, pairs, stored, tiny_agent, tiny_gpt2, tiny_player, vectors
 from test_diffusion import TINY, trained
 from test_game import played
 from test_tuned_diffusion import SETTINGS
@@ -31,10 +31,31 @@ def test_onednn_gives_the_same_logits(avx512, monkeypatch):
     decoder, calls, linear = tiny_agent().decoder.cpu(), [], kernels._linear
     monkeypatch.setattr(kernels, "_linear", lambda *args: calls.append(args[1].shape) or linear(*args))
     inputs = torch.randn(8, 8), decoder.tokenize(CAPTIONS * 2)
-    with torch.no_grad(), kernels.FastInference():
+    with torch.no_grad(), kernels.FastLinear():
         found = decoder(*inputs)
     assert len(calls) == 7  # The mapper's two layers, GPT-2's four, and the head.
     torch.testing.assert_close(found, decoder(*inputs))
+
+
+def test_onednn_gives_the_same_gradients_through_frozen_layers(avx512, monkeypatch):
+    decoder, calls, linear = tiny_agent().decoder.cpu(), [], kernels._linear
+    monkeypatch.setattr(kernels, "_linear", lambda *args: calls.append(args[1].shape) or linear(*args))
+    decoder.lm.requires_grad_(False)
+    z, tokens, weights = torch.randn(8, 8), decoder.tokenize(CAPTIONS * 2), list(decoder.mapper.parameters())
+    found, expected = (
+        torch.autograd.grad(forward(z, tokens).square().sum(), weights)
+        for forward in (kernels.FastLinear()(decoder.forward), decoder)
+    )
+    assert len(calls) == 10  # GPT-2's four layers and the head, both ways. The mapper learns, so it is left alone.
+    torch.testing.assert_close(found, expected)
+
+
+def test_a_pretrained_decoder_is_updated_in_float32(avx512):
+    player, seen = tiny_player(agent=tiny_agent(language_model=tiny_gpt2())), set()
+    player.captions = player.propose()
+    player.agent.decoder.mapper.register_forward_hook(lambda _, __, out: seen.add(out.dtype))
+    player.update_decoder(seed=0)
+    assert seen == {torch.float32}
 
 
 def test_agents_learn_and_play_in_bfloat16(avx512):

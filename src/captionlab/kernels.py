@@ -17,26 +17,41 @@ def has_bfloat16() -> bool:
     return torch.cuda.is_available() or (AVX512 and bool(torch.cpu.get_capabilities().get("avx512_bf16")))
 
 
-class FastInference(TorchFunctionMode, ContextDecorator):
-    """Sends float32 layers that need no gradient to oneDNN.
+class FastLinear(TorchFunctionMode, ContextDecorator):
+    """Sends float32 layers whose weights need no gradient to oneDNN.
 
     torch gives them to MKL, which leaves AVX-512 unused on AMD's processors and so runs at half the speed.
     """
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if AVX512 and not kwargs and not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
-            if func is F.linear and _suits(*args[:2]):
-                return _linear(*args)
-            if func is torch.addmm and args[0].ndim == 1 and _suits(*args[1:3]):  # GPT-2's transposed layers
-                return _linear(args[1], args[2].T, args[0])
+        if AVX512 and not kwargs:
+            linear = _Frozen.apply if torch.is_grad_enabled() else _linear
+            if func is F.linear and _suits(*args):
+                return linear(*args)
+            if (
+                func is torch.addmm and args[0].ndim == 1 and _suits(args[1], args[2], args[0])
+            ):  # GPT-2's transposed layers
+                return linear(args[1], args[2].T, args[0])
         return func(*args, **(kwargs or {}))
 
 
-def _suits(x: Tensor, weight: Tensor) -> bool:
-    """A call to oneDNN costs more, which a few rows repay only on a large layer."""
-    rows = 2 if weight.numel() > 2**19 else 8
-    return x.is_cpu and x.dtype == torch.float32 and x.numel() >= rows * x.shape[-1]
+def _suits(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
+    learns = torch.is_grad_enabled() and any(part is not None and part.requires_grad for part in (weight, bias))
+    in_float32 = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    rows = 2 if weight.numel() > 2**19 else 8  # Fewer do not repay the call to oneDNN.
+    return in_float32 and not learns and x.numel() >= rows * x.shape[-1]
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+class _Frozen(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        ctx.weight = weight
+        return _linear(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _linear(gradient.contiguous(), ctx.weight.T), None, None

@@ -14,7 +14,7 @@ from captionlab import runtime
 from captionlab.checkpoints import Checkpoint
 from captionlab.config import Training
 from captionlab.errors import CaptionlabError
-from captionlab.kernels import FastInference, has_bfloat16
+from captionlab.kernels import FastLinear, has_bfloat16
 from captionlab.progress import log, track
 
 Batch = dict[str, Tensor]
@@ -59,7 +59,7 @@ def learning_rate(settings: Training, step: int, steps: int) -> float:
 
 
 @torch.no_grad()
-@FastInference()
+@FastLinear()
 def mean_loss(model: nn.Module, loss: Callable[[Batch], Tensor], examples: Examples, batch_size: int) -> float:
     model.eval()
     runtime.seed("validation")

@@ -11,7 +11,7 @@ from transformers import AutoImageProcessor, BlipForImageTextRetrieval
 from captionlab import runtime
 from captionlab.encoders.patches import with_patches
 from captionlab.errors import CaptionlabError
-from captionlab.kernels import FastInference
+from captionlab.kernels import FastLinear
 
 
 class Blip:
@@ -25,7 +25,7 @@ class Blip:
         self.width: int = self.projection.out_features
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def images(self, pictures: Sequence[Image], grid: int = 0) -> np.ndarray:
         pixels = self.preprocess(list(pictures), return_tensors="pt").pixel_values.to(runtime.device())
         tokens = self.projection(self.tower(pixels).last_hidden_state)

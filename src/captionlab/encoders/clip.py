@@ -15,7 +15,7 @@ from torch.overrides import TorchFunctionMode
 from captionlab import runtime
 from captionlab.encoders.patches import with_patches
 from captionlab.errors import CaptionlabError
-from captionlab.kernels import FastInference
+from captionlab.kernels import FastLinear
 from captionlab.progress import batches
 
 
@@ -73,7 +73,7 @@ class Clip:
         self.width: int = config["embed_dim"]
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def images(self, pictures: Sequence[Image], grid: int = 0) -> np.ndarray:
         pixels = torch.stack(runtime.each(self.preprocess, pictures)).to(runtime.device())
         if not grid:
@@ -84,7 +84,7 @@ class Clip:
         return with_patches(found["image_features"], found["image_intermediates"][0] @ tower.proj, grid)
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def texts(self, captions: Sequence[str]) -> np.ndarray:
         """[N, width]. Captions past the context are cut, keeping the end token."""
         distinct = sorted(set(captions), key=lambda caption: (caption.lower(), caption))

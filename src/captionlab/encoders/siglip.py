@@ -9,7 +9,7 @@ from PIL.Image import Image
 from transformers import AutoModel, AutoProcessor
 
 from captionlab import runtime
-from captionlab.kernels import FastInference
+from captionlab.kernels import FastLinear
 from captionlab.progress import batches
 
 
@@ -19,13 +19,13 @@ class Siglip:
         self.processor = AutoProcessor.from_pretrained(name)
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def images(self, pictures: Sequence[Image]) -> np.ndarray:
         pixels = self.processor(images=list(pictures), return_tensors="pt").pixel_values.to(runtime.device())
         return np.asarray(F.normalize(self.model.vision_model(pixels).pooler_output).cpu())
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def texts(self, captions: Sequence[str]) -> np.ndarray:
         # SigLIP attends to its padding and reads the last position, so the full length is part of the model.
         length = self.model.config.text_config.max_position_embeddings

@@ -13,7 +13,7 @@ from transformers.activations import NewGELUActivation
 from captionlab import runtime
 from captionlab.config import Decoder, Sampling
 from captionlab.fusion.decoding import Stream, decode
-from captionlab.kernels import FastInference
+from captionlab.kernels import FastLinear
 from captionlab.progress import batches
 from captionlab.tensors import sum_by_row
 
@@ -114,7 +114,7 @@ class ClipCap(nn.Module):
         return self.spell(lambda part: Speech(self, z[part]), len(z), sampling)
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def spell(self, start: Callable[[slice], Stream], count: int, sampling: Sampling) -> list[str]:
         """`count` captions in this decoder's tokens, from the stream that `start` gives for each batch."""
         parts = batches(count, max(1, ROWS // sampling.beams), "captioning")

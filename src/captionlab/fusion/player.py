@@ -15,7 +15,7 @@ from captionlab.config import Game, Training
 from captionlab.fusion.agent import Agent
 from captionlab.fusion.clipcap import IGNORED, caption_loss, token_weight
 from captionlab.fusion.lora import add_lora
-from captionlab.kernels import FastInference
+from captionlab.kernels import FastLinear
 from captionlab.progress import batches
 from captionlab.tensors import sum_by_row
 from captionlab.training import Batch, Examples, fit
@@ -49,7 +49,7 @@ class Player:
         self.captions: list[str] = []
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def _remembered_states(self) -> dict[int, Tensor]:
         """The pretrained decoder's states [tokens, width] of each buffer sample."""
         decoder, states = self.pretrained.decoder, dict[int, Tensor]()
@@ -111,6 +111,9 @@ class Player:
                 + settings.der_beta * likelihood_term(batch, "replay_")
             )
 
+        if decoder.settings.language_model:
+            # GPT-2's logits lie near -100. In bfloat16, their rounding outweighs the likelihood in DER++'s gradient.
+            loss = torch.autocast(self.z.device.type, enabled=False)(FastLinear()(loss))
         examples = Examples(len(self.z), collate, np.array([len(caption) for caption in self.captions]))
         fit(decoder, loss, examples, self._training(settings.decoder_lr), label="updating ξ", seed=seed)
 
@@ -119,9 +122,8 @@ class Player:
         if self.agent.decoder.settings.language_model is None:  # Its output head learns too.
             head, frozen = (agent.decoder.lm.get_output_embeddings() for agent in (self.agent, self.pretrained))
             return F.mse_loss(head(now).float(), frozen(before).float(), reduction="none").mean(1)
-        moved = now.float() - before
-        with torch.autocast(moved.device.type, enabled=False):
-            return ((moved @ self._head_products) * moved).sum(1)
+        moved = now - before
+        return ((moved @ self._head_products) * moved).sum(1)
 
     @cached_property
     def _head_products(self) -> Tensor:

@@ -12,7 +12,7 @@ from transformers import AutoTokenizer
 
 from captionlab import runtime
 from captionlab.errors import CaptionlabError
-from captionlab.kernels import FastInference
+from captionlab.kernels import FastLinear
 from captionlab.progress import batches
 
 CHUNK = 4096  # Candidates whose token vectors are held at once.
@@ -61,7 +61,7 @@ class BertScore:
         return found
 
     @torch.no_grad()
-    @FastInference()
+    @FastLinear()
     def __call__(self, candidates: list[str], references: list[list[str]]) -> np.ndarray:
         """Each candidate's best F1 over its references; an empty candidate scores 0."""
         best = np.zeros(len(candidates))
