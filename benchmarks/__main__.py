@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measure import matrix_limit, measure, prepare
+from benchmarks.measure import count_products, matrix_limit, measure, prepare
 
 # Each name's module, and how far the two sides' outputs may differ, as a share of the peer's largest.
 BENCHMARKS = {
     "decode": ("fusion", 0.0),
-    "update": ("fusion", 0.05),
-    "game_round": ("fusion", 0.05),
+    "update": ("fusion", 0.02),
+    "game_round": ("fusion", 0.02),
     "clip_text": ("encoding", 1e-4),
     "clip_image": ("encoding", 1e-4),
     "score_table": ("scoring", 1e-5),
@@ -32,12 +32,14 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def compare(name: str, data: Path, limit: float) -> dict[str, Any]:
+def compare(name: str, data: Path) -> dict[str, Any]:
     module, tolerance = BENCHMARKS[name]
     isolated(prepare, module, data)
+    limit = isolated(matrix_limit)  # On a shared machine it drifts, so it is measured beside each of our runs.
     ours, peer = (isolated(measure, module, name, is_ours, data) for is_ours in (True, False))
     gaps = (np.array(ours["output"]) - peer["output"]) / np.abs(peer["output"]).max()
-    found = {"ratio": peer["seconds"] / ours["seconds"], "share_of_limit": ours["flops"] / ours["seconds"] / limit}
+    rate = isolated(count_products, module, name, data) / ours["seconds"]
+    found = {"ratio": peer["seconds"] / ours["seconds"], "share_of_limit": rate / limit, "limit_gflops": limit / 1e9}
     found |= {f"{side}_{key}": run[key] for side, run in (("our", ours), ("peer", peer)) for key in ("seconds", "gb")}
     if name == "game_round":
         found |= {"our_full_buffer_gb": ours["full_buffer_gb"], "peer_full_buffer_gb": peer["full_buffer_gb"]}
@@ -55,14 +57,13 @@ def main() -> None:
         parser.error(f"there is no benchmark {unknown.pop()!r}")
     if not (args.data / "scores/thumb").is_dir():
         parser.error(f"{args.data} has no scores/thumb: name the data's folder with --data")
-    limit, results, table = isolated(matrix_limit), {}, sys.stderr if args.json else sys.stdout
-    print(f"The float32 matrix-product limit is {limit / 1e9:.0f} GFLOP/s.\n", file=table)
-    print("| Name | Ours, s | Peer, s | Ratio | Ours, GB | Peer, GB | Of the limit | Agree |", file=table)
-    print("|---" * 8 + "|", file=table)
+    results, table = {}, sys.stderr if args.json else sys.stdout
+    print("| Name | Ours, s | Peer, s | Ratio | Ours, GB | Peer, GB | Limit, GFLOP/s | Of it | Agree |", file=table)
+    print("|---" * 9 + "|", file=table)
     row = "| `{name}` | {our_seconds:.1f} | {peer_seconds:.1f} | {ratio:.1f} | {our_gb:.1f} | {peer_gb:.1f} "
-    row += "| {share_of_limit:.0%} | {agree} |"
+    row += "| {limit_gflops:.0f} | {share_of_limit:.0%} | {agree} |"
     for name in args.names or BENCHMARKS:
-        results[name] = compare(name, args.data, limit)
+        results[name] = compare(name, args.data)
         print(row.format(name=name, **results[name]), file=table, flush=True)
     if args.json:
         print(json.dumps(results, indent=1))

@@ -15,7 +15,7 @@ from captionlab.diffusion.systems import load_system
 from captionlab.encoders.store import Features
 from captionlab.pipeline.scaffold import create_study
 
-STUDY, IMAGES = Path(".captionlab/benchmarks/small"), 32
+STUDY, IMAGES = Path(".captionlab/benchmarks/small"), 128
 MODELS = "results/small/models/classifier", "results/small/models/classifier_tuned"
 
 

@@ -19,12 +19,19 @@ class Work:
 
     run: Callable[[], Any]
     output: Callable[[Any], Any] = lambda result: result
-    has_products: bool = True
     unbuilt_bytes: int = 0  # What the rest of a 5,000-sample buffer would take.
 
 
-def _counted(run: Callable[[], Any]) -> tuple[Any, int]:
-    """The result, and the operations in its matrix products. Counting slows our side a little."""
+def _work(module: str, name: str, ours: bool, data: Path) -> Work:
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The stock scorers print.
+    os.environ |= {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    tune_process()
+    return getattr(import_module(f"benchmarks.{module}"), name)(data, ours)
+
+
+def count_products(module: str, name: str, data: Path) -> int:
+    """The operations in our side's matrix products. Counting is slow, so this run is not timed."""
+    work = _work(module, name, True, data)
     import torch
     from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -41,30 +48,27 @@ def _counted(run: Callable[[], Any]) -> tuple[Any, int]:
             return out
 
     with Counter():
-        return run(), sum(flops)
+        work.run()
+    return sum(flops)
 
 
 def measure(module: str, name: str, ours: bool, data: Path) -> dict[str, Any]:
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The stock scorers print.
-    os.environ |= {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
-    tune_process()
-    work = getattr(import_module(f"benchmarks.{module}"), name)(data, ours)
-    start = time.perf_counter()
-    result, flops = _counted(work.run) if ours and work.has_products else (work.run(), 0)
+    work, start = _work(module, name, ours, data), time.perf_counter()
+    result = work.run()
     seconds = time.perf_counter() - start
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     sizes = {"gb": peak / 2**20, "full_buffer_gb": peak / 2**20 + work.unbuilt_bytes / 2**30}
-    return {"seconds": seconds, **sizes, "flops": flops, "output": work.output(result)}
+    return {"seconds": seconds, **sizes, "output": work.output(result)}
 
 
 def matrix_limit() -> float:
     """FLOP/s of the best of several large products."""
     import torch
 
-    from captionlab.kernels import FastInference
+    from captionlab.kernels import FastLinear
 
     x, times = torch.randn(2048, 2048), []
-    with torch.no_grad(), FastInference():
+    with torch.no_grad(), FastLinear():
         for _ in range(10):
             start = time.perf_counter()
             torch.nn.functional.linear(x, x)

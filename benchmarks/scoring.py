@@ -61,7 +61,4 @@ def score_one(data: Path, ours: bool) -> Work:
     groups = [[" ".join(s["raw"].split()) for s in i["sentences"]] for i in images if len(i["sentences"]) >= 5]
     turned = [own[k:] + own[:k] for k in range(2) for own in groups][:5000]
     captions, references = ({i: own[part] for i, own in enumerate(turned)} for part in (slice(1), slice(1, 5)))
-    return Work(
-        lambda: _ours({"one": captions}, references, NGRAM)[0] if ours else _stock_ngrams(captions, references),
-        has_products=False,
-    )
+    return Work(lambda: _ours({"one": captions}, references, NGRAM)[0] if ours else _stock_ngrams(captions, references))
