@@ -28,10 +28,8 @@ class FastLinear(TorchFunctionMode, ContextDecorator):
             linear = _Frozen.apply if torch.is_grad_enabled() else _linear
             if func is F.linear and _suits(*args):
                 return linear(*args)
-            if (
-                func is torch.addmm and args[0].ndim == 1 and _suits(args[1], args[2], args[0])
-            ):  # GPT-2's transposed layers
-                return linear(args[1], args[2].T, args[0])
+            if func is torch.addmm and args[0].ndim == 1 and _suits(args[1], args[2], args[0]):
+                return linear(args[1], args[2].T, args[0])  # GPT-2's layers are transposed.
         return func(*args, **(kwargs or {}))
 
 
