@@ -20,10 +20,10 @@ def tables(study):
 
 
 @pytest.fixture(scope="module")
-def unbroken():
-    """The demo's tables from an ordinary Snakemake run on this machine."""
-    sh("snakemake --cores all", ROOT)
-    return tables(ROOT)
+def unbroken(tmp_path_factory):
+    """The demo's tables from an ordinary Snakemake run. The checkout's own may come from other kernels."""
+    sh("captionlab init . && snakemake --cores all", study := tmp_path_factory.mktemp("unbroken"))
+    return tables(study)
 
 
 def kill_midway(command, job):
