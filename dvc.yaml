@@ -266,7 +266,6 @@ stages:
     outs:
     - results/demo/report.html:
         persist: true
-        cache: false
     - data/demo/receipts/report.json:
         persist: true
   scenes-album:

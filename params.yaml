@@ -13,7 +13,7 @@ datasets:
     game: 70
     val: 21
     test: 70
-    note: album and shop are generated pictograms with template captions. They exercise the pipeline and say nothing about photographs.
+    note: album is generated pictograms with template captions, and says nothing about photographs.
   shop:
     format: scenes
     domain: shop
@@ -21,6 +21,7 @@ datasets:
     game: 70
     val: 21
     test: 70
+    note: shop is generated pictograms with template captions, and says nothing about photographs.
 
 agents:
   album:

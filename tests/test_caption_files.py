@@ -4,6 +4,7 @@ import json
 
 import pandas as pd
 import pytest
+from captionlab.data.tables import read_table
 from helpers import write
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +12,6 @@ from hypothesis import strategies as st
 from captionlab import CaptionlabError, score
 from captionlab.cli import main
 from captionlab.data.annotations import References, read_entries
-from captionlab.data.tables import read_table
 
 FILES = {
     "results.json": [{"image_id": 42, "caption": "a cat"}, {"image_id": 7, "caption": "null"}],

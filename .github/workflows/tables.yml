@@ -26,7 +26,7 @@ jobs:
           clean: false # A runner of your own keeps its downloads and checkpoints.
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: ./run snakemake --cores all --configfile "$CONFIG" --config data_root="$DATA_ROOT"
       - uses: actions/upload-artifact@v4
         with:

@@ -7,16 +7,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL.Image import Image
 from pydantic import ValidationError
 
 from captionlab import modelfiles, runtime
 from captionlab.config import PUBLISHED, Comparison, Denoising, Encoder, Sampling
 from captionlab.data import pictures
 from captionlab.encoders.towers import load_tower
-from captionlab.errors import CaptionlabError, first_fault
+from captionlab.errors import CaptionlabError, explain, first_fault
 from captionlab.progress import batches
 
 PUBLISHED_STEPS = 20
+
+
+def _picture(path: Path) -> Image | CaptionlabError:
+    try:
+        return pictures.load(path)
+    except (CaptionlabError, OSError) as error:
+        return CaptionlabError(explain(error))
 
 
 class Captioner:
@@ -57,18 +65,35 @@ class Captioner:
         template: str | None = None,
     ) -> list[str]:
         """One caption a picture. A diffusion model can keep to a `length`, or fill in a `template`: "a _ on a _"."""
+        said = []
+        for own in self.caption_each(paths, seed, length, template):
+            if isinstance(own, CaptionlabError):
+                raise own
+            said.append(own)
+        return said
+
+    def caption_each(
+        self,
+        paths: Sequence[str | PathLike[str]],
+        seed: int = 0,
+        length: int | None = None,
+        template: str | None = None,
+    ) -> list[str | CaptionlabError]:
+        """As `caption`, but a picture that cannot be read has its error in place of a caption."""
         if length is not None:
             if template is not None:
                 raise CaptionlabError("Give a length or a template, not both: a template fixes the length.")
             template = "_ " * min(length, 1000)
         if self._is_agent and template is not None:
             raise CaptionlabError("A length or a template needs a diffusion model; an agent writes left to right.")
-        said: list[str] = []
+        said: list[str | CaptionlabError] = []
         with torch.random.fork_rng():
             runtime.seed(seed)
             for part in batches(len(paths), 16, "captioning"):
-                features = self._tower.images(runtime.each(pictures.load, map(Path, paths[part])), self._grid)
-                said += self._describe(features, template)
+                read = runtime.each(_picture, map(Path, paths[part]))
+                sound = [own for own in read if not isinstance(own, CaptionlabError)]
+                captions = iter(self._describe(self._tower.images(sound, self._grid), template) if sound else ())
+                said += [own if isinstance(own, CaptionlabError) else next(captions) for own in read]
         return said
 
     def _describe(self, features: np.ndarray, template: str | None) -> list[str]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 
 from captionlab.files import atomic
+from captionlab.modelfiles import save_tensors
 from captionlab.progress import log
 
 
@@ -26,13 +26,9 @@ class Checkpoint:
         return time.monotonic() - self.saved_at >= self.seconds
 
     def save(self, groups: dict[str, dict[str, Tensor]], state: dict[str, Any]) -> None:
-        tensors = {
-            f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
-            for group, named in groups.items()
-            for name, tensor in named.items()
-        }
+        tensors = {f"{group}/{name}": tensor for group, named in groups.items() for name, tensor in named.items()}
         with atomic(self.path) as scratch:
-            save_file(tensors, scratch, {"state": json.dumps(state)})
+            save_tensors(tensors, scratch, {"state": json.dumps(state)})
         self.saved_at = time.monotonic()
 
     def load(self) -> tuple[dict[str, dict[str, Tensor]], dict[str, Any]] | None:

@@ -30,8 +30,6 @@ def _caption(args: argparse.Namespace) -> None:
 
     named: list[tuple[str, Path]] = []
     for path in args.pictures:
-        if not path.exists():
-            raise CaptionlabError(f"{path} is missing.")
         named += [(p.name, p) for p in find_pictures(path)] if path.is_dir() else [(path.name, path)]
     if not named:
         raise CaptionlabError(f"There are no pictures in {', '.join(map(str, args.pictures))}.")
@@ -40,21 +38,33 @@ def _caption(args: argparse.Namespace) -> None:
     from captionlab.captioner import Captioner
 
     sampling = {key: value for key in ("steps", "guidance") if (value := getattr(args, key)) is not None}
-    said = Captioner(args.model, **sampling).caption(list(paths.values()), args.seed, args.length, args.template)
-    captions = dict(zip(paths, said, strict=True))
+    captioner = Captioner(args.model, **sampling)
+    said = captioner.caption_each(list(paths.values()), args.seed, args.length, args.template)
+    captions = {name: own for name, own in zip(paths, said, strict=True) if isinstance(own, str)}
     print(json.dumps(captions, indent=1) if args.json else "\n".join(f"{n}\t{c}" for n, c in captions.items()))
+    if faults := [str(own) for own in said if not isinstance(own, str)]:
+        raise CaptionlabError("\n  ".join([f"{len(faults)} of {len(said)} pictures could not be read:", *faults]))
 
 
 def _score(args: argparse.Namespace) -> None:
     from captionlab.metrics.api import score
-    from captionlab.report.console import describe, save_scores
+    from captionlab.report.console import describe, require_free, save_scores
 
     systems = {path.stem: path for path in args.candidates}
     if len(systems) < len(args.candidates):
         raise CaptionlabError("Two candidate files have the same name, and a system is named after its file.")
-    options = {
-        key: value for key in ("bertscore_model", "siglip_model", "pac_weights") if (value := getattr(args, key))
-    }
+    if args.output:
+        require_free(args.output)
+    keys = (
+        "bertscore_model",
+        "siglip_model",
+        "pac_weights",
+        "id_column",
+        "caption_column",
+        "reference_column",
+        "language",
+    )
+    options = {key: value for key in keys if (value := getattr(args, key))}
     metrics = [name.strip().lower() for name in args.metrics.split(",") if name.strip()] if args.metrics else None
     scores = score(systems, args.references, images=args.images, metrics=metrics, **options)
     if args.output:
@@ -66,8 +76,10 @@ def _score(args: argparse.Namespace) -> None:
 
 def _sync(args: argparse.Namespace) -> None:
     from captionlab.pipeline.dvcfile import write_dvc_file
+    from captionlab.pipeline.privacy import keep_out_of_git
 
     write_dvc_file()
+    keep_out_of_git()
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -104,12 +116,18 @@ def _parser() -> argparse.ArgumentParser:
     caption.set_defaults(run=_caption)
 
     score = commands.add_parser("score", help="score caption files against references")
-    score.add_argument("candidates", type=Path, nargs="+", metavar="CANDIDATES", help="JSON, JSON Lines, CSV or TSV")
+    score.add_argument(
+        "candidates", type=Path, nargs="+", metavar="CANDIDATES", help="JSON, JSON Lines, CSV, TSV, Excel or Parquet"
+    )
     score.add_argument("--references", type=Path, required=True, metavar="FILE")
     score.add_argument("--images", type=Path, metavar="DIR", help="the pictures, for the image-text scores")
     score.add_argument(
         "--metrics", metavar="a,b,...", help=f"default: all that the inputs allow, of {', '.join(METRICS)}"
     )
+    score.add_argument("--id-column", metavar="NAME", help="the column of image ids, where a file has several")
+    score.add_argument("--caption-column", metavar="NAME", help="the column of captions, where a file has several")
+    score.add_argument("--reference-column", metavar="NAME", help="the references' column, if it is another")
+    score.add_argument("--language", metavar="CODE", help="the captions' language; ja, zh and th have word segmenters")
     score.add_argument("--bertscore-model", metavar="NAME[:LAYER]", help="default: roberta-large")
     score.add_argument("--siglip-model", metavar="NAME", help="default: google/siglip-base-patch16-224")
     score.add_argument("--pac-weights", type=Path, metavar="FILE", help="PAC-S's clip_ViT-B-32.pth")
@@ -119,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--json", action="store_true", help='print {"system": {"metric": value}}')
     score.set_defaults(run=_score)
 
-    commands.add_parser("sync", help="write dvc.yaml from the rules and params.yaml").set_defaults(run=_sync)
+    commands.add_parser("sync", help="bring dvc.yaml and .gitignore up to date").set_defaults(run=_sync)
     commands.add_parser("check", help="validate params.yaml, its data and dvc.yaml").set_defaults(run=_check)
 
     job = commands.add_parser("job", help="run one job of a study (the rules call this)")

@@ -11,6 +11,8 @@ def explain(error: BaseException) -> str | None:
     """A message for a fault in the input or the machine; None for anything else, which deserves its traceback."""
     if "No space left on device" in str(error) or "Disk quota exceeded" in str(error):
         return "The disk is full. Finished results and checkpoints are intact: free some space and run again."
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{error.filename}, line {error.lineno}: {error.msg}."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error) if isinstance(error, CaptionlabError | OSError) else None

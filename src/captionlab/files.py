@@ -4,10 +4,14 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from captionlab.errors import CaptionlabError
+
+STATE = Path(".captionlab")  # A study's caches, checkpoints and locks.
+CONTENTS = ".contents"  # In a folder that we wrote: which of its files are ours.
 
 
 def remove(path: Path) -> None:
@@ -17,26 +21,53 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def files_below(path: Path) -> list[Path]:
+    """Every file below a folder, without hidden ones such as macOS's `._` companions."""
+    found, seen = [], set()
+    for parent, folders, names in path.walk(follow_symlinks=True):
+        seen.add(parent.resolve())
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and (parent / f).resolve() not in seen)
+        found += [parent / name for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
+def own_files(folder: Path) -> list[Path] | None:
+    """The files that we wrote into a folder; None if it is not one of ours."""
+    listed = folder / CONTENTS
+    return [folder / name for name in listed.read_text().splitlines()] if listed.is_file() else None
+
+
+def _replace_folder(scratch: Path, folder: Path) -> None:
+    """File by file, so that whatever someone else left in the folder stays."""
+    names = [path.relative_to(scratch) for path in files_below(scratch)]
+    for old in {*(own_files(folder) or ())} - {folder / name for name in names}:
+        if old.resolve().is_relative_to(folder.resolve()):
+            old.unlink(missing_ok=True)
+    (scratch / CONTENTS).write_text("".join(f"{name.as_posix()}\n" for name in names))
+    for name in (*names, CONTENTS):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / name).replace(folder / name)
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path; the file or folder written there replaces `path` on success."""
+    path = path.resolve() if path.name in ("", "..") else path
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch, previous = (path.with_name(f".{state}.{path.name}") for state in ("partial", "previous"))
-    remove(scratch)
+    remove(scratch := path.with_name(f".partial.{path.name}"))
     try:
         yield scratch
-        if path.is_dir():  # A rename cannot replace a folder that holds files.
-            remove(previous)
-            path.rename(previous)
-        scratch.replace(path)
-        remove(previous)
+        if scratch.is_dir():
+            _replace_folder(scratch, path)
+        else:
+            scratch.replace(path)
     finally:
         remove(scratch)
 
 
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", errors="replace")
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -64,11 +95,11 @@ def parse_json(text: str, origin: str) -> Any:
         found = dict(pairs)
         if len(found) < len(pairs):
             keys = sorted(key for key, _ in pairs)
-            repeated = next(a for a, b in zip(keys, keys[1:], strict=False) if a == b)
+            repeated = next(a for a, b in pairwise(keys) if a == b)
             raise CaptionlabError(f"{origin}: the key {repeated!r} appears more than once.")
         return found
 
     try:
         return json.loads(text, object_pairs_hook=unique, strict=False)
-    except json.JSONDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise CaptionlabError(f"{origin} is not valid JSON: {error}.") from None

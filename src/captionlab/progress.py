@@ -3,14 +3,12 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 log = logging.getLogger("captionlab")
-T = TypeVar("T")
 EVERY_SECONDS = 15
 
 
-def track(items: Sequence[T], label: str) -> Iterator[T]:
+def track[T](items: Sequence[T], label: str) -> Iterator[T]:
     start = last = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item

@@ -1,14 +1,24 @@
 """What every section of the settings is built from."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+LANGUAGE_ALIASES = {"eng": "en", "jp": "ja", "jpn": "ja", "cn": "zh", "zho": "zh", "chi": "zh", "tha": "th"}
 
 
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("a number is needed, not true or false")
     return value
+
+
+def language_code(given: str) -> str:
+    """`zh-CN`, `ZH` and `zho` all give `zh`."""
+    if not (found := re.fullmatch(r"([a-z]{2,3})(?:[-_]\w+)*", given.strip().lower())):
+        raise ValueError("a language is given by its code, such as en, ja or zh")
+    return LANGUAGE_ALIASES.get(found[1], found[1])
 
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=40)]

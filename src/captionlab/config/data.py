@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from captionlab.config.base import Count, Name, Section, Share, Whole
+from captionlab.config.base import Count, Name, Section, Share, Whole, language_code
 
 
 class Encoder(Section):
@@ -41,6 +41,10 @@ class Source(Section):
     path: str | None = None
     annotations: str | None = None
     images: str = "."
+    id_column: str | None = None
+    caption_column: str | None = None
+    split_column: str | None = None
+    language: Annotated[str, AfterValidator(language_code)] | None = None
     encoder: Name | None = None
     domain: Literal["album", "shop", "chart"] | None = None
     objects: Objects | None = None
@@ -64,6 +68,12 @@ class Source(Section):
                 raise ValueError(f"format {self.format} {'needs' if needed else 'takes no'} `{key}`")
         if (self.images != "." or self.objects) and not self.annotations:
             raise ValueError(f"format {self.format} takes no `{'objects' if self.objects else 'images'}`")
+        if self.split_column and not self.annotations:
+            raise ValueError(f"format {self.format} takes no `split_column`")
+        if self.id_column and self.format in ("img2dataset", "embeddings", "scenes"):
+            raise ValueError(f"format {self.format} takes no `id_column`")
+        if self.caption_column and self.format == "scenes":
+            raise ValueError("format scenes takes no `caption_column`")
         if self.format == "scenes" and (self.download or None in (self.pretrain, self.val, self.test)):
             raise ValueError("format scenes needs `pretrain`, `val` and `test`, and takes no `download`")
         return self

@@ -13,6 +13,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from tqdm import tqdm
 
 from captionlab.data.remote import RemoteFile
+from captionlab.data.shards import SHARD_SUFFIXES
 from captionlab.errors import CaptionlabError
 from captionlab.files import remove
 from captionlab.progress import EVERY_SECONDS, log
@@ -44,10 +45,19 @@ def _receive(url: str, part: Path) -> str | None:
         return next((tag for tag in declared if re.fullmatch(r"[0-9a-f]{64}", tag)), None)
 
 
+def _merge(new: Path, place: Path) -> None:
+    """Two archives may fill one folder. What is already there stays."""
+    if not place.exists():
+        new.rename(place)
+    elif new.is_dir() and place.is_dir():
+        for child in sorted(new.iterdir()):
+            _merge(child, place / child.name)
+
+
 def _install(file: RemoteFile, part: Path, folder: Path) -> None:
     """Check an archive by reading it through, and only then put it, or what it provides, in place."""
     if file.name.endswith(".zip"):
-        unpacked = folder / f".unpacking.{file.name}"
+        unpacked = folder / f".unpacking.{file.label}"
         remove(unpacked)
         try:
             with zipfile.ZipFile(part) as archive:
@@ -55,20 +65,20 @@ def _install(file: RemoteFile, part: Path, folder: Path) -> None:
             if not (unpacked / file.provides).exists():
                 raise CaptionlabError(f"{file.url} does not hold {file.provides!r}: set `provides` to what it holds.")
             for member in sorted(unpacked.iterdir(), key=lambda member: member.name == file.provides):
-                if not (folder / member.name).exists():
-                    member.rename(folder / member.name)
+                _merge(member, folder / member.name)
         finally:
             shutil.rmtree(unpacked, ignore_errors=True)
         part.unlink()
         return
-    if file.name.endswith(".tar"):
-        with tarfile.open(part, "r:") as shard:
+    if file.name.endswith(SHARD_SUFFIXES):
+        with tarfile.open(part) as shard:
             shard.getmembers()
+    (folder / file.provides).parent.mkdir(parents=True, exist_ok=True)
     part.rename(folder / file.provides)
 
 
 def _attempt(file: RemoteFile, folder: Path) -> None:
-    part = folder / f".download.{file.name}"
+    part = folder / f".download.{file.label}"
     declared = _receive(file.url, part)
     try:
         if expected := file.sha256 or declared:
@@ -76,7 +86,7 @@ def _attempt(file: RemoteFile, folder: Path) -> None:
                 if (found := hashlib.file_digest(stream, "sha256").hexdigest()) != expected:
                     raise _Corrupt(f"its SHA-256 is {found}, not {expected}")
         _install(file, part, folder)
-    except (_Corrupt, zipfile.BadZipFile, zlib.error, tarfile.TarError) as error:
+    except (_Corrupt, zipfile.BadZipFile, zlib.error, tarfile.TarError, EOFError) as error:
         part.unlink()
         raise _Corrupt(f"the file is corrupt: {error}") from None
 

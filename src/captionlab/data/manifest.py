@@ -29,7 +29,7 @@ class Pairs:
     def lengths(self) -> np.ndarray:
         return np.asarray(pc.utf8_length(self.captions))
 
-    def sample(self, count: int | None, seed: int) -> "Pairs":
+    def sample(self, count: int | None, seed: int) -> Pairs:
         """At most `count` pairs, drawn without replacement."""
         if count is None or count >= len(self):
             return self

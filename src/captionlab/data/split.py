@@ -1,6 +1,6 @@
-"""Seeded, disjoint test, validation, game and pretraining subsets."""
+"""Seeded, disjoint test, validation, game and pretraining subsets, in which a picture keeps its role."""
 
-import hashlib
+import json
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from captionlab.config import Source
 from captionlab.data import pictures
-from captionlab.data.manifest import ROLES, read_vectors
-from captionlab.data.sources import Listing
+from captionlab.data.contents import content_digests, merge_identical
+from captionlab.data.copies import SIDE, Likeness, Originals
+from captionlab.data.listing import Listing
+from captionlab.data.manifest import ROLES
 from captionlab.errors import CaptionlabError
-from captionlab.progress import track
+from captionlab.progress import batches
 
-CHUNK = 8192
+CHUNK = 1024
+NO_ROLE = -1
 
 
 def plan_roles(name: str, source: Source, listing: Listing) -> dict[str, tuple[str, int | None]]:
@@ -42,110 +46,186 @@ def plan_roles(name: str, source: Source, listing: Listing) -> dict[str, tuple[s
     return plan
 
 
-def _digest(data: bytes) -> bytes:
-    return hashlib.blake2b(data, digest_size=12).digest()
+def _earlier_roles(earlier: pa.Table | None, ids: pa.ChunkedArray, digests: pa.Array) -> np.ndarray:
+    """Each row's place in ROLES in the earlier manifest: by its content, or by its id if its file was saved anew."""
+    if earlier is None:
+        return np.full(len(ids), NO_ROLE)
+    gone = earlier.filter(pc.invert(pc.is_in(earlier["digest"], digests)))
+    by_content, by_id = (
+        pc.index_in(table["role"], pa.array(ROLES)).take(pc.index_in(values, table[column].combine_chunks()))
+        for table, column, values in ((earlier, "digest", digests), (gone, "id", ids))
+    )
+    return np.asarray(pc.coalesce(by_content, by_id).fill_null(NO_ROLE))
 
 
 class _Splitter:
     """Deals one dataset's images to the roles, in seeded order, passing over any that cannot be used."""
 
-    def __init__(self, name: str, source: Source, folder: Path, listing: Listing, seed: int, threads: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        source: Source,
+        folder: Path,
+        listing: Listing,
+        earlier: pa.Table | None,
+        seed: int,
+        threads: int,
+    ) -> None:
         self.name, self.source, self.folder, self.listing, self.threads = name, source, folder, listing, threads
         self.plan = plan_roles(name, source, listing)
-        self.places = listing.table.select(["file", "offset", "size"]).combine_chunks()
-        order = np.random.default_rng([seed, zlib.crc32(name.encode())]).permutation(len(listing.table))
-        self.waiting = {
-            split: order[np.asarray(pc.equal(listing.table["split"], split))[order]] for split, _ in self.plan.values()
-        }
-        self.dealt: dict[str, tuple[np.ndarray, pa.Array]] = {}
-        self.unreadable: list[str] = []
+        self.digests, self.unreadable = content_digests(listing.table, folder, threads)
+        self.table, usable = merge_identical(listing.table, self.digests)
+        self.merged = len(usable) - len(self.unreadable) - int(usable.sum())
+        order = np.random.default_rng([seed, zlib.crc32(name.encode())]).permutation(len(self.table))
+        self.order, self.waiting = order, usable
+        self.terms = {"seed": seed} | {role: [*plan] for role, plan in self.plan.items()}
+        self.before = _earlier_roles(earlier, self.table["id"], self.digests)
+        self.earlier_terms = self._terms_of(earlier) if earlier is not None else {}
+        self.dealt: dict[str, np.ndarray] = {}
+        self.copies: list[dict[str, str]] = []
         self.repeated = 0
 
-    def _picture(self, place: dict[str, Any]) -> bytes | str:
-        name = place["file"] + (f" at byte {place['offset']}" if place["size"] >= 0 else "")
+    def _terms_of(self, earlier: pa.Table) -> dict[str, Any]:
+        """The seed and sizes by which it was dealt. A manifest that does not say has the default seed."""
+        if stored := (earlier.schema.metadata or {}).get(b"split"):
+            return dict(json.loads(stored))
+        counts = {row["values"]: row["counts"] for row in pc.value_counts(earlier["role"]).to_pylist()}
+        return {"seed": 0} | {role: [split, size and counts.get(role)] for role, (split, size) in self.plan.items()}
+
+    def _unchanged(self, *keys: str) -> bool:
+        return all(self.earlier_terms.get(key) == self.terms[key] for key in ("seed", *keys))
+
+    def _candidates(self, role: str) -> np.ndarray:
+        """In order: the role's earlier pictures, those that had no role, and last those of the later roles.
+
+        The last are taken only when the user has changed the settings, never to fill a vacancy. After a change
+        to an earlier role's size, the seed alone decides.
+        """
+        split, size = self.plan[role]
+        rows = self.order[(self.waiting & np.asarray(pc.equal(self.table["split"], split)))[self.order]]
+        number = ROLES.index(role)
+        if size is None or not self._unchanged(*ROLES[:number]):
+            return rows
+        before = self.before[rows]
+        if self._unchanged(role):
+            return np.concatenate([rows[before == number], rows[before < number]])
+        return np.concatenate([rows[before == number], rows[before != number]])
+
+    def _look(self, row: dict[str, Any]) -> Likeness | str:
+        """A picture's likeness, or why it cannot be used."""
         try:
-            pictures.check(data := pictures.read_bytes(self.folder, **place), name)
-        except OSError as error:
-            return f"{name}: {error.strerror}."
+            data = pictures.read_bytes(self.folder, row["file"], row["offset"], row["size"])
+            return Likeness(pictures.decode(data, row["id"], 2 * SIDE))
         except CaptionlabError as error:
             return str(error)
-        return _digest(data)
 
-    def _inspect(self, rows: np.ndarray) -> list[bytes | str]:
-        """Each image's digest, or why it cannot be used."""
-        places = self.places.take(rows)
-        if self.source.format != "embeddings":
-            with ThreadPoolExecutor(self.threads) as pool:
-                return list(pool.map(self._picture, places.to_pylist()))
-        vectors = read_vectors(self.folder, places)
-        sound = np.isfinite(vectors).all(1) & vectors.any(1)
-        return [
-            _digest(vector.tobytes()) if ok else f"{places['file'][i]}, row {places['offset'][i]}: zero or not finite."
-            for i, (vector, ok) in enumerate(zip(vectors, sound, strict=True))
-        ]
-
-    def deal(self, role: str, seen: set[bytes]) -> None:
-        split, size = self.plan[role]
+    def deal(self, role: str, seen: set[bytes], originals: Originals) -> list[tuple[str, Likeness]]:
+        """Returns the likenesses that later roles must avoid."""
+        candidates, size = self._candidates(role), self.plan[role][1]
         kept: list[int] = []
-        digests: list[bytes] = []
-        while len(self.waiting[split]) and (size is None or len(kept) < size):
-            drawn, self.waiting[split] = np.split(self.waiting[split], [size - len(kept) if size else len(self.places)])
+        likenesses = []
+        while len(candidates) and (size is None or len(kept) < size):
+            drawn, candidates = np.split(candidates, [size - len(kept) if size else len(candidates)])
+            self.waiting[drawn] = False
             drawn = np.sort(drawn)
-            for start in track(range(0, len(drawn), CHUNK), f"checking {self.name} {role}"):
-                rows = drawn[start : start + CHUNK]
-                for row, found in zip(rows.tolist(), self._inspect(rows), strict=True):
-                    if isinstance(found, str):
-                        self.unreadable.append(found)
-                    elif found in seen:
+            for part in batches(len(drawn), CHUNK, f"checking {self.name} {role}"):
+                rows = drawn[part]
+                ids, looks = self._inspect(rows)
+                for row, image, look, digest in zip(rows, ids, looks, self.digests.take(rows).to_pylist(), strict=True):
+                    if isinstance(look, str):
+                        self.unreadable.append(look)
+                    elif digest in seen:
                         self.repeated += 1
+                    elif look and (original := originals.original_of(look)):
+                        self.copies.append({"image": image, "copy_of": original})
                     else:
-                        seen.add(found)
+                        seen.add(digest)
                         kept.append(row)
-                        digests.append(found)
-        self.dealt[role] = np.array(kept, np.int64), pa.array(digests, pa.binary(12))
+                        if look and role != ROLES[-1]:
+                            likenesses.append((f"{self.name}/{image}", look))
+        self.dealt[role] = np.array(kept, np.int64)
+        return likenesses
+
+    def _inspect(self, rows: np.ndarray) -> tuple[list[str], list[Likeness | str | None]]:
+        """Vectors have no likeness, and generated pictures are distinct however alike they look."""
+        places = self.table.select(["id", "file", "offset", "size"]).take(rows)
+        if self.source.format in ("embeddings", "scenes"):
+            return places["id"].to_pylist(), [None] * len(rows)
+        with ThreadPoolExecutor(self.threads) as pool:
+            return places["id"].to_pylist(), list(pool.map(self._look, places.to_pylist()))
 
     def finish(self) -> tuple[pa.Table, dict[str, Any]]:
-        counts = {role: len(rows) for role, (rows, _) in self.dealt.items()}
-        read = sum(counts.values()) + len(self.unreadable) + self.repeated
+        counts = {role: len(rows) for role, rows in self.dealt.items()}
+        left_out = self.repeated + self.merged + len(self.copies)
+        read = sum(counts.values()) + len(self.unreadable) + left_out
         if len(self.unreadable) > self.source.max_unreadable * read:
             raise CaptionlabError(
                 f"{len(self.unreadable)} of {read} images of {self.name} in {self.folder} cannot be read, over "
                 f"max_unreadable ({self.source.max_unreadable:.0%}). The first: {' '.join(self.unreadable[:3])}"
             )
-        for role, (_, size) in self.plan.items():
-            if counts[role] < (1 if size is None else size):
-                raise CaptionlabError(
-                    f"datasets.{self.name}.{role}: only {counts[role]} images are left, without the "
-                    f"{len(self.unreadable)} unreadable and {self.repeated} repeated ones. Ask for fewer."
-                )
+        vacant = {}
+        for number, (role, (_, size)) in enumerate(self.plan.items()):
+            if missing := max(0, (1 if size is None else size) - counts[role]):
+                if not counts[role] or not self._unchanged(*ROLES[: number + 1]):
+                    raise CaptionlabError(
+                        f"datasets.{self.name}.{role}: only {counts[role]} images are left for it, without the "
+                        f"{len(self.unreadable)} unreadable and {left_out} repeated ones. Ask for another number."
+                    )
+                vacant[role] = missing
         parts = [
-            self.listing.table.drop_columns("split")
+            self.table.drop_columns("split")
             .take(rows)
             .append_column("role", pa.repeat(role, len(rows)))
-            .append_column("digest", digests)
-            for role, (rows, digests) in self.dealt.items()
+            .append_column("digest", self.digests.take(rows))
+            for role, rows in self.dealt.items()
         ]
         summary = {
-            "found": len(self.listing.table),
+            "found": len(self.table),
             "incomplete": self.listing.incomplete,
+            "merged": self.merged,
             "repeated": self.repeated,
+            "near_duplicates": self.copies,
             "unreadable": self.unreadable,
+            "notes": self.listing.notes,
+            "vacant": vacant,
             "images": counts,
         }
-        return pa.concat_tables(parts), summary
+        return pa.concat_tables(parts).replace_schema_metadata({"split": json.dumps(self.terms)}), summary
+
+
+def read_roles(path: Path) -> pa.Table:
+    try:
+        return pq.read_table(path, columns=["id", "digest", "role"])
+    except pa.ArrowException:
+        raise CaptionlabError(
+            f"{path} holds the pictures' roles, and is damaged. Restore it, or delete it to deal them afresh."
+        ) from None
+
+
+def describe(summary: dict[str, Any]) -> str:
+    vacancies = [f"{count} places in {role} wait for new pictures" for role, count in summary["vacant"].items()]
+    counts = (
+        f"{summary['images']}; merged {summary['merged']} identical; left out {len(summary['unreadable'])} unreadable, "
+        f"{summary['repeated']} repeated, {len(summary['near_duplicates'])} near-duplicates, "
+        f"{summary['incomplete']} incomplete"
+    )
+    return "; ".join([counts, *vacancies, *summary["notes"]])
 
 
 def split_datasets(
-    datasets: dict[str, tuple[Source, Path, Listing]], seed: int, threads: int = 1
+    datasets: dict[str, tuple[Source, Path, Listing]],
+    seed: int,
+    threads: int = 1,
+    earlier: dict[str, pa.Table] | None = None,
 ) -> dict[str, tuple[pa.Table, dict[str, Any]]]:
-    """A manifest and a summary for each dataset.
+    """A manifest and a summary for each dataset. `earlier` holds the manifests that these replace.
 
-    An image's bytes appear once in the whole study. Test images are dealt first, so a copy is dropped
-    from training rather than from the test, and the test set does not move with the other sizes.
+    A picture has one role in the whole study. Test images are dealt first, so a copy is dropped from training
+    rather than from the test, and the test set does not move with the other sizes.
     """
-    splitters = {name: _Splitter(name, *dataset, seed, threads) for name, dataset in datasets.items()}
+    splitters = [_Splitter(name, *own, (earlier or {}).get(name), seed, threads) for name, own in datasets.items()]
     seen: set[bytes] = set()
+    originals = Originals()
     for role in ROLES:
-        for splitter in splitters.values():
-            splitter.deal(role, seen)
-    return {name: splitter.finish() for name, splitter in splitters.items()}
+        originals.add([*splitter.deal(role, seen, originals) for splitter in splitters])
+    return {splitter.name: splitter.finish() for splitter in splitters}

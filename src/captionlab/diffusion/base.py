@@ -37,6 +37,6 @@ class WordModel(nn.Module):
             "encoder": self.encoder.model_dump(),
             "width": self.width,
             "model": self.settings.model_dump(),
-        }
+        } | ({"language": self.vocabulary.language} if self.vocabulary.language else {})
         modelfiles.save(folder, "diffusion", described, self)
         write_json(folder / "vocabulary.json", self.vocabulary.entries)

@@ -32,7 +32,8 @@ SYSTEMS: dict[str, type[WordModel]] = {
 
 
 def load_system(folder: Path) -> WordModel:
-    stored, vocabulary = modelfiles.read_config(folder), Vocabulary(read_json(folder / "vocabulary.json"))
+    stored = modelfiles.read_config(folder)
+    vocabulary = Vocabulary(read_json(folder / "vocabulary.json"), stored.get("language"))
     kind = SYSTEMS[stored["system"]]
     settings = (Denoiser if kind is DiffusionLM else TunedDenoiser)(**stored["model"])
     model = kind(stored["system"], settings, Encoder(**stored["encoder"]), stored["width"], vocabulary)
@@ -49,8 +50,9 @@ def train_system(
     val: Pairs,
     seed: int,
     checkpoint: Checkpoint | None = None,
+    language: str | None = None,
 ) -> tuple[WordModel, list[dict[str, Any]]]:
-    vocabulary = Vocabulary.learn((caption.as_py() for caption in train.captions), settings.vocabulary)
+    vocabulary = Vocabulary.learn((caption.as_py() for caption in train.captions), settings.vocabulary, language)
     runtime.seed(seed, "diffusion")
     model = SYSTEMS[system](system, settings, encoder, features.width, vocabulary)
     model.standardise.fit(torch.from_numpy(features[train.sample(Standardise.SAMPLE, seed).rows]))

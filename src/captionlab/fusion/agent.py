@@ -44,7 +44,7 @@ class Agent(nn.Module):
         write_text(folder / "tokenizer.json", self.decoder.tokenizer.to_str())
 
     @classmethod
-    def load(cls, folder: Path) -> "Agent":
+    def load(cls, folder: Path) -> Agent:
         """The output head comes back untied from the embeddings, so that each can take its own LoRA."""
         stored = modelfiles.read_config(folder)
         lm = AutoModelForCausalLM.from_config(

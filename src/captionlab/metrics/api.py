@@ -1,25 +1,25 @@
 """Scoring caption files or dictionaries against shared references."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from PIL.Image import Image
 
+from captionlab.config.base import language_code
 from captionlab.data import pictures
-from captionlab.data.annotations import Entry, References, read_entries
-from captionlab.data.ids import Lookup
-from captionlab.data.tables import as_captions, as_id
+from captionlab.data.annotations import Annotations, Captions, read_table, require_columns
+from captionlab.data.columns import caption_readings, named
+from captionlab.data.ids import Lookup, is_picture
+from captionlab.data.references import References
+from captionlab.data.table import Choices
 from captionlab.errors import CaptionlabError
 from captionlab.metrics.bootstrap import Estimate, estimate
 from captionlab.metrics.names import METRICS
 from captionlab.metrics.scorer import Scorer
-
-Captions = str | PathLike[str] | Mapping[Any, str | list[str]]
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Scores:
     signatures: dict[str, str]
     skipped: dict[str, str]
     estimates: dict[str, dict[str, Estimate]]
+    notes: list[str] = field(default_factory=list)  # What was left out of the files, or mended in them.
 
     def values(self) -> dict[str, dict[str, float]]:
         return {system: {m: e.value for m, e in found.items()} for system, found in self.estimates.items()}
@@ -54,20 +55,36 @@ class Scores:
         return pd.DataFrame(rows, columns=["system", "other", "metric", "difference", "low", "high", "p"])
 
 
-def _entries(captions: Captions, origin: str) -> list[Entry]:
-    if not isinstance(captions, Mapping):
-        return read_entries(Path(captions))
-    if not captions:
-        raise CaptionlabError(f"{origin} holds no captions.")
-    return [Entry(as_id(key, origin), as_captions(value, f"{origin}, {key!r}")) for key, value in captions.items()]
+def _read(
+    systems: Mapping[str, Captions], references: Captions, choices: Choices, reference_column: str | None
+) -> tuple[dict[str, Annotations], Annotations]:
+    """The caption column is the candidates'. It is the references' too where nothing else says which theirs is."""
+    theirs = read_table(references, choices, "references")
+    ours = {name: read_table(source, choices, name) for name, source in systems.items()}
+    require_columns([*ours.values(), theirs], choices)
+    require_columns([theirs], Choices(caption_column=reference_column))
+    own = replace(choices, caption_column=reference_column)
+    shared = any(named(table, choices.caption_column) for table in ours.values())
+    if not reference_column and not (shared and len(caption_readings(theirs, own, "references")) == 1):
+        own = choices
+    known = Annotations.of(theirs, own, "references", "--reference-column or --caption-column")
+    candidates = {name: Annotations.of(table, choices, "candidates") for name, table in ours.items()}
+    if shared and own is choices and any(said.captions == known.captions for said in candidates.values()):
+        raise CaptionlabError(
+            f"The column {choices.caption_column!r} would be scored against itself. "
+            "Name the references' with --reference-column."
+        )
+    return candidates, known
 
 
 def _picture_loader(folder: Path, references: References, images: set[str]) -> Callable[[str], Image]:
     lookup = Lookup((path.relative_to(folder).as_posix(), str(path)) for path in pictures.find_pictures(folder))
-    paths = {}
+    names, paths = references.names(), {}
     for image in sorted(images):
-        file = references.entries[image].file
-        if not (path := (file and lookup.find(file)) or lookup.find(image)):
+        # A file name says which picture it is; a bare id could be another's number.
+        if not (
+            path := next(filter(None, map(lookup.find, [*filter(is_picture, names[image])] or names[image])), None)
+        ):
             raise CaptionlabError(f"{folder} holds no picture for the image {image!r}.")
         paths[image] = Path(path)
     return lambda image: pictures.load(paths[image])
@@ -82,6 +99,10 @@ def score(
     bertscore_model: str = Scorer.bertscore_model,
     siglip_model: str = Scorer.siglip_model,
     pac_weights: str | PathLike[str] | None = None,
+    id_column: str | None = None,
+    caption_column: str | None = None,
+    reference_column: str | None = None,
+    language: str | None = None,
 ) -> Scores:
     """Score each system on the images that it captions.
 
@@ -94,22 +115,34 @@ def score(
         raise CaptionlabError("There are no systems to score.")
     if pac_weights and not Path(pac_weights).is_file():
         raise CaptionlabError(f"The PAC-S weights {pac_weights} are missing.")
-    known = References(_entries(references, "references"))
+    try:
+        language = language and language_code(language)
+    except ValueError as error:
+        raise CaptionlabError(f"language: {error}, not {language!r}.") from None
+    choices = Choices(id_column, caption_column, language=language)
+    candidates, source = _read(systems, references, choices, reference_column)
+    known, notes = References(source), [*own.notes for own in (source, *candidates.values())]
+    matched = {system: known.match(own) for system, own in candidates.items()}
+    for system, own in matched.items():
+        if not own:
+            raise CaptionlabError(f"{system}: every reference of its images is flagged as bad.")
+        if unscored := len(candidates[system].ids) - len(own):
+            notes.append(f"{system}: {unscored} images were left out, since all their references are flagged")
     rows = pd.DataFrame(
-        {"system": system, "image": image, "samples": samples, "references": known.entries[image].captions}
-        for system, captions in systems.items()
-        for image, samples in known.match(_entries(captions, system), system).items()
+        {"system": system, "image": image, "samples": samples, "references": known.captions[image]}
+        for system, own in matched.items()
+        for image, samples in own.items()
     )
     scorer = Scorer(
         bertscore_model=bertscore_model,
         siglip_model=siglip_model,
         pac_weights=Path(pac_weights) if pac_weights else None,
         picture=_picture_loader(Path(images), known, set(rows["image"])) if images else None,
+        language=language,
     )
-    for metric in metrics or ():
-        if reason := scorer.obstacle(metric, rows):
-            raise CaptionlabError(f"{metric} {reason}.")
+    for metric, reason in scorer.obstacles(metrics or (), rows).items():
+        raise CaptionlabError(f"{metric} {reason}.")
     found = scorer.score(rows, list(dict.fromkeys(metrics or METRICS)))
     signatures, skipped = found.attrs["signatures"], found.attrs["skipped"]
     estimates = {name: {m: estimate(found[found["system"] == name], m) for m in signatures} for name in systems}
-    return Scores(found, signatures, skipped, estimates)
+    return Scores(found, signatures, skipped, estimates, notes)

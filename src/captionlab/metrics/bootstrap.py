@@ -36,10 +36,10 @@ class Estimate:
         rarer = min((self.resampled <= 0).sum(), (self.resampled >= 0).sum())
         return float(min(1.0, 2 * (rarer + 1) / (len(self.resampled) + 1)))
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return Estimate(self.value - other.value, self.resampled - other.resampled)
 
-    def __truediv__(self, other: "Estimate") -> "Estimate":
+    def __truediv__(self, other: Estimate) -> Estimate:
         with np.errstate(divide="ignore", invalid="ignore"):
             return Estimate(float(np.divide(self.value, other.value)), self.resampled / other.resampled)
 

@@ -1,9 +1,11 @@
 """Per-image scores of any number of systems. The command, the API and the pipeline all come here."""
 
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache, partial
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
@@ -15,11 +17,15 @@ from PIL.Image import Image
 
 from captionlab.errors import CaptionlabError
 from captionlab.metrics import corpus, diversity, grounded, ngrams, overlap
+from captionlab.metrics.language import Language, language_of
 from captionlab.metrics.paraphrases import usable_pairs
 from captionlab.progress import log
 from captionlab.text import words
 
 MAX_CHARACTERS = 2000
+ENGLISH_ENCODERS = re.compile(
+    r"(^|/)((distil)?roberta-(base|large)|deberta-|(distil)?bert-(base|large)-(un)?cased|albert-|xlnet-|bart-|t5-|electra-)"
+)
 NGRAM = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider")
 
 
@@ -33,9 +39,28 @@ class Scorer:
     pac_weights: Path | None = None
     picture: Callable[[str], Image] | None = None
     clip_vectors: dict[str, np.ndarray] | None = None
+    language: str | None = None
 
-    def obstacle(self, metric: str, rows: pd.DataFrame) -> str | None:
-        """What `metric` needs that these inputs lack."""
+    def _knows_only_english(self, metric: str) -> bool:
+        if metric == "bertscore":
+            return bool(ENGLISH_ENCODERS.search(self.bertscore_model))
+        if metric == "siglip_s":
+            return bool(re.fullmatch(r"google/siglip-(?!.*(multilingual|i18n)).*", self.siglip_model))
+        if "clip_s" in metric:
+            return not re.search("xlm|nllb|i18n|siglip2|multilingual", " ".join(self.clip).lower())
+        return metric in ("meteor", "pac_s", "refpac_s")
+
+    def obstacles(self, metrics: Sequence[str], rows: pd.DataFrame) -> dict[str, str]:
+        """What each of `metrics` needs that these inputs lack."""
+        english = self._language(rows).code == "en"
+        return {metric: reason for metric in metrics if (reason := self._obstacle(metric, rows, english))}
+
+    def _language(self, rows: pd.DataFrame) -> Language:
+        return language_of([*texts for texts in rows.drop_duplicates("image")["references"]], self.language)
+
+    def _obstacle(self, metric: str, rows: pd.DataFrame, english: bool) -> str | None:
+        if not english and self._knows_only_english(metric):
+            return "knows only English" + (" with this model" if metric in ("bertscore", "siglip_s") else "")
         if metric == "cider" and rows.groupby("system").size().min() < 2:
             return "needs a corpus of two images or more"
         if metric in ("self_bleu", "div4") and rows["samples"].map(len).min() < 2:
@@ -56,18 +81,20 @@ class Scorer:
         for image, samples, references in zip(rows["image"], rows["samples"], rows["references"], strict=True):
             if max(map(len, [*samples, *references])) > MAX_CHARACTERS:
                 raise CaptionlabError(f"A caption of the image {image!r} is over {MAX_CHARACTERS} characters long.")
-        skipped = {metric: reason for metric in metrics if (reason := self.obstacle(metric, rows))}
+        skipped, language = self.obstacles(metrics, rows), self._language(rows)
         wanted = [metric for metric in metrics if metric not in skipped]
         captions, references = [samples[0] for samples in rows["samples"]], rows["references"].tolist()
         found: dict[str, Any] = {}
-        signatures = dict.fromkeys(NGRAM, f"tok:ptb-3.4.1|pycocoevalcap:{version('pycocoevalcap')}")
+        tokenizer = "tok:ptb-3.4.1" if language.treebank else language.signature
+        signatures = dict.fromkeys(NGRAM, f"{tokenizer}|pycocoevalcap:{version('pycocoevalcap')}")
+        split = partial(words, language=language.code)
         signatures["meteor"] += "|meteor:1.5|lang:en|norm:yes"
         signatures["cider"] += "|cider-d|idf:scored-references"
 
         with ExitStack() as stack:
             if set(wanted) & set(NGRAM):
                 systems = list(rows.groupby("system", sort=False).indices.values())
-                ours, theirs = _tokenized(captions, references, systems)
+                ours, theirs = _tokenized(captions, references, systems, None if language.treebank else split)
             if "meteor" in wanted:  # Its table is cut beside the other n-gram scores, and it runs beside the models.
                 paraphrases = stack.enter_context(ThreadPoolExecutor(1)).submit(usable_pairs, chain(ours, *theirs))
             if set(wanted) & set(NGRAM):
@@ -75,7 +102,7 @@ class Scorer:
             if any(metric.startswith("bleu") for metric in wanted):
                 found["bleu_counts"] = grams.bleu_statistics(ours, theirs)
             if "rouge_l" in wanted:
-                found["rouge_l"] = list(map(overlap.rouge_l, ours, theirs))
+                found["rouge_l"] = list(map(overlap.rouge_l, ours, theirs, strict=True))
             if "cider" in wanted:
                 found["cider"] = np.zeros(len(rows))
                 for own in systems:
@@ -101,8 +128,8 @@ class Scorer:
             elif metric in found:
                 result[metric] = found[metric]
             else:
-                result[metric] = [getattr(diversity, metric)(list(map(words, s))) for s in rows["samples"]]
-                signatures[metric] = "tok:words" + f"|smooth:4|nltk:{version('nltk')}" * (metric == "self_bleu")
+                result[metric] = [getattr(diversity, metric)(list(map(split, s))) for s in rows["samples"]]
+                signatures[metric] = language.signature + f"|smooth:4|nltk:{version('nltk')}" * (metric == "self_bleu")
         ending = f"|captionlab:{version('captionlab')}"
         result.attrs = {"signatures": {m: f"{m}|{signatures[m]}{ending}" for m in wanted}, "skipped": skipped}
         return result
@@ -144,8 +171,12 @@ def _versions(*packages: str) -> str:
 
 
 def _tokenized(
-    captions: list[str], references: list[list[str]], systems: list[Any]
+    captions: list[str], references: list[list[str]], systems: list[Any], split: Callable[[str], list[str]] | None
 ) -> tuple[list[str], list[list[str]]]:
+    """By `split`, or without it by the Penn Treebank tokenizer."""
+    if split:
+        spaced = cache(lambda text: " ".join(split(text)))
+        return list(map(spaced, captions)), [list(map(spaced, own)) for own in references]
     groups = [[captions[i] for i in own] for own in systems]
     groups += [[text for i in own for text in references[i]] for own in systems]
     done = ngrams.tokenize(groups)

@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-STATE = Path(".captionlab")
+from captionlab.files import STATE, files_below, own_files
+
 PACKAGE = Path(__file__).parent.parent
 # These shape no result. The settings' values are part of every receipt in their own right.
 NEUTRAL = ("captionlab.config", "captionlab.errors", "captionlab.progress", "captionlab.pipeline")
@@ -19,26 +20,24 @@ def value_digest(value: Any) -> str:
 
 
 def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return [
-        f for child in sorted(path.iterdir()) if not child.name.startswith(".") for f in _files(child) if f.exists()
-    ]
+    """Of a folder that we wrote, only our own files: a note beside them changes nothing."""
+    return [file for file in ((own_files(path) or files_below(path)) if path.is_dir() else [path]) if file.is_file()]
 
 
-def path_digest(path: Path) -> str | None:
-    """The content of a file, or of a folder without its hidden files; read again when a size or time moves."""
-    if not path.exists():
+def path_digest(*paths: Path) -> str | None:
+    """The content of files and folders, without hidden files; read again when a size or a time moves."""
+    files = [(number, path, file) for number, path in enumerate(paths) for file in _files(path)]
+    if not files:
         return None
-    files = _files(path)
-    stamps = [(str(f), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for f, s in ((f, f.stat()) for f in files)]
+    stamps = [(n, bytes(f).hex(), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, _, f in files for s in [f.stat()]]
     memo = STATE / "digests" / value_digest(stamps)
     if memo.exists() and (known := memo.read_text()):
         return known
     contents = []
-    for file in files:
+    for number, path, file in files:
         with file.open("rb") as stream:
-            contents.append((file.relative_to(path).as_posix(), hashlib.file_digest(stream, "sha256").hexdigest()))
+            name = bytes(file.relative_to(path)).hex()
+            contents.append((number, name, hashlib.file_digest(stream, "sha256").hexdigest()))
     memo.parent.mkdir(parents=True, exist_ok=True)
     memo.write_text(digest := value_digest(contents))
     return digest
@@ -51,7 +50,7 @@ def _source(module: str) -> Path:
 @cache
 def _parsed(module: str) -> tuple[str, set[str]]:
     """A module's code without comments or layout, and the modules of this package that it imports."""
-    tree = ast.parse(_source(module).read_bytes())
+    tree = ast.parse(_source(module).read_bytes(), _source(module))
     named = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

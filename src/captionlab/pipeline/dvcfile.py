@@ -9,10 +9,11 @@ from ruamel.yaml import YAML
 
 from captionlab.config import Study
 from captionlab.errors import CaptionlabError
-from captionlab.files import atomic, write_text
+from captionlab.files import atomic, read_text, write_text
 from captionlab.pipeline import locks
 from captionlab.pipeline.job import Job
 from captionlab.pipeline.preflight import preflight
+from captionlab.pipeline.privacy import keep_out_of_git
 from captionlab.pipeline.settings import PARAMS, load_study, read_yaml
 from captionlab.pipeline.wiring import GRAPH_ONLY
 
@@ -40,9 +41,9 @@ def _export(study: Study) -> tuple[dict[str, Any], list[Job]]:
 
     def kept(path: str) -> dict[str, Any]:
         """A job decides whether its old outputs hold, so DVC must not delete them. Git keeps the small ones."""
-        in_git = path.startswith(results) and not path.startswith((f"{results}/models", f"{results}/captions"))
-        private = path.endswith(".html") and any(dataset.path for dataset in study.datasets.values())
-        return {path: {"persist": True} | ({"cache": False} if in_git and not private else {})}
+        large = (f"{results}/models", f"{results}/captions", f"{results}/report.html")
+        in_git = path.startswith(results) and not path.startswith(large)
+        return {path: {"persist": True} | ({"cache": False} if in_git else {})}
 
     check = {"cmd": "captionlab check", "params": [{str(PARAMS): None}], "outs": [fingerprints], "always_changed": True}
     stages, jobs = {}, []
@@ -64,6 +65,8 @@ def _export(study: Study) -> tuple[dict[str, Any], list[Job]]:
 
 
 def write_dvc_file() -> None:
+    if DVC_FILE.exists() and not read_text(DVC_FILE).startswith(HEADER[:30]):
+        raise CaptionlabError(f"{DVC_FILE} was not written by captionlab. Move it aside; nothing was changed.")
     yaml, text = YAML(), io.StringIO()
     yaml.width = 10_000
     yaml.dump(_export(load_study([PARAMS]))[0], text)
@@ -75,6 +78,7 @@ def check_study() -> None:
     study = load_study([PARAMS])
     lock = locks.hold(study.name)
     preflight(study)
+    keep_out_of_git()
     graph, jobs = _export(study)
     if not DVC_FILE.exists() or graph != read_yaml(DVC_FILE):
         raise CaptionlabError(

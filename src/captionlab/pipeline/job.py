@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from captionlab.config import Study
-from captionlab.files import read_json
-from captionlab.pipeline.digests import STATE, code_digest, path_digest, value_digest
+from captionlab.errors import CaptionlabError
+from captionlab.files import STATE, read_json
+from captionlab.pipeline.digests import code_digest, path_digest, value_digest
 from captionlab.pipeline.stages import Wildcards, stage_settings, watched_paths
 
 
@@ -62,12 +63,23 @@ class Job:
 
     def fingerprint(self) -> str:
         """All that the result depends on, other than the outputs of earlier jobs."""
-        watched = [path_digest(path) for path in watched_paths(self.stage, self.study, self.wildcards)]
+        watched = path_digest(*watched_paths(self.stage, self.study, self.wildcards))
         return value_digest([self.settings(), code_digest(f"captionlab.stages.{self.stage}"), watched])
+
+    def last_receipt(self) -> dict[str, Any] | None:
+        """None if it is missing or damaged."""
+        try:
+            receipt = read_json(self.receipt)
+        except CaptionlabError, FileNotFoundError:
+            return None
+        match receipt:
+            case {"fingerprint": str(), "wiring": str(), "inputs": dict(), "outputs": dict()}:
+                return dict(receipt)
+        return None
 
     def valid_receipt(self) -> dict[str, Any] | None:
         """The last run's receipt, if nothing that it records has changed since."""
-        receipt = read_json(self.receipt) if self.receipt.exists() else None
+        receipt = self.last_receipt()
         if not receipt or receipt["fingerprint"] != self.fingerprint():
             return None
         files = receipt["inputs"] | receipt["outputs"]

@@ -3,7 +3,7 @@
 from filelock import FileLock, Timeout
 
 from captionlab.errors import CaptionlabError
-from captionlab.pipeline.digests import STATE
+from captionlab.files import STATE
 
 
 def hold(study: str, name: str = "study") -> FileLock:

@@ -1,6 +1,7 @@
 """Faults that would otherwise surface hours into a run."""
 
 from captionlab.config import Study
+from captionlab.data.remote import needed_files, require_distinct
 from captionlab.errors import CaptionlabError
 from captionlab.metrics.java import require_java
 from captionlab.pipeline.job import Job
@@ -12,6 +13,7 @@ def preflight(study: Study) -> None:
     for key, path in (named | {"scoring.pac_weights": study.scoring.pac_weights}).items():
         if path and not path.is_file():
             raise CaptionlabError(f"{key}: {path} is missing.")
+    require_distinct([(study.folder(name), file) for name, own in study.datasets.items() for file in needed_files(own)])
     local = {name: dataset for name, dataset in study.datasets.items() if dataset.path and not dataset.download}
     if local and not Job("split", study, {}).valid_receipt():
         from captionlab.data.sources import list_source

@@ -24,7 +24,7 @@ def create_study(folder: Path, preset: str) -> None:
         raise CaptionlabError("DVC needs git, and there is no `git` on the PATH.")
     shutil.copytree(TEMPLATE / "workflow", folder / "workflow")
     (folder / "profiles").symlink_to("workflow/profiles")
-    for name in ("Snakefile", ".gitignore", ".dvcignore"):
+    for name in ("Snakefile", ".dvcignore"):
         shutil.copy(TEMPLATE / name, folder)
     shutil.copy(presets[preset], folder / "params.yaml")
     write_text(folder / ".dvc/config", DVC_CONFIG)

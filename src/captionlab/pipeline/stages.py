@@ -1,9 +1,11 @@
 """What each stage reads of a study. A stage is handed these values and no others, so its receipt is complete."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from captionlab.config import Study
+from captionlab.pipeline.watch import dataset_files
 
 TABLE_1 = ["bleu4", "meteor", "rouge_l", "cider", "bertscore", "dist1", "self_bleu", "div4", "length"]
 ENSEMBLES = ["ensemble", "packllm"]
@@ -15,12 +17,13 @@ def seed_suffix(seed: int) -> str:
     return f".seed{seed}" if seed else ""
 
 
-def _scorer(study: Study, metrics: list[Any], bertscore_model: str) -> dict[str, Any]:
+def _scorer(study: Study, metrics: list[Any], bertscore_model: str, dataset: str) -> dict[str, Any]:
     scoring = study.scoring
     models = {
         "bertscore_model": bertscore_model,
         "siglip_model": scoring.siglip_model,
         "pac_weights": scoring.pac_weights,
+        "language": study.datasets[dataset].language,
     }
     return {"metrics": metrics, "models": models, "clip": study.encoders[scoring.clip]}
 
@@ -76,7 +79,8 @@ def stage_settings(stage: str, study: Study, wildcards: Wildcards) -> dict[str, 
             return {"together": ENSEMBLES}
         case "train_diffusion" if diffusion:
             system, model, _ = diffusion.system(wildcards["system"])
-            return {"system": system, "settings": model, "encoder": study.encoders[diffusion.encoder], "seed": seed}
+            own = {"encoder": study.encoders[diffusion.encoder], "language": study.datasets[diffusion.dataset].language}
+            return own | {"system": system, "settings": model, "seed": seed}
         case "caption_diffusion" if diffusion:
             return {"settings": diffusion.system(wildcards["system"])[2], "seed": seed}
         case "sweep_diffusion" if diffusion:
@@ -85,13 +89,13 @@ def stage_settings(stage: str, study: Study, wildcards: Wildcards) -> dict[str, 
         case "score_fusion":
             own = {"dataset": wildcards["dataset"], "agents": agents, "seed": seed}
             metrics = scoring.fusion_comparison if "group" in wildcards else scoring.fusion
-            return own | _scorer(study, metrics, scoring.bertscore_model)
+            return own | _scorer(study, metrics, scoring.bertscore_model, wildcards["dataset"])
         case "score_agreement":
             return {"agents": agents, "bertscore_model": scoring.bertscore_model, "seed": seed}
         case "score_diffusion" if diffusion:
             outside = {name: path for name, path in study.outside.items() if name == wildcards.get("outside")}
             own = {"dataset": diffusion.dataset, "outside": outside, "seed": seed}
-            return own | _scorer(study, [*TABLE_1, "clip_s"], scoring.diffusion_bertscore_model)
+            return own | _scorer(study, [*TABLE_1, "clip_s"], scoring.diffusion_bertscore_model, diffusion.dataset)
         case "tables" | "sweep_tables":
             return {"notes": notes}
         case "fusion_tables":
@@ -109,8 +113,10 @@ def watched_paths(stage: str, study: Study, wildcards: Wildcards) -> list[Path]:
     if stage == "fetch":
         return [study.folder(wildcards["dataset"])]
     if stage == "split":
-        return [study.folder(name) for name, dataset in study.datasets.items() if dataset.path]
-    paths = [*settings.get("outside", {}).values(), settings.get("models", {}).get("pac_weights")]
+        return [*dataset_files(own, study.folder(name)) for name, own in study.datasets.items() if own.path]
+    models = settings.get("models", settings)
+    paths = [*settings.get("outside", {}).values(), models.get("pac_weights"), models.get("siglip_model")]
+    paths.append(re.sub(r":\d+$", "", models.get("bertscore_model", "")))
     for key in ("encoder", "clip"):
         paths += [getattr(settings.get(key), field, None) for field in ("model", "pretrained")]
     if stage in ("pretrain", "joint"):

@@ -5,16 +5,18 @@ import shlex
 import shutil
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from captionlab.errors import CaptionlabError, explain
-from captionlab.files import write_text
+from captionlab.files import STATE, write_text
 from captionlab.pipeline import locks
-from captionlab.pipeline.digests import STATE, value_digest
+from captionlab.pipeline.digests import value_digest
 from captionlab.pipeline.job import Job, job_name, wiring_digest
 from captionlab.pipeline.preflight import preflight
+from captionlab.pipeline.privacy import keep_out_of_git
 from captionlab.pipeline.runner import SETTINGS_VARIABLE
 from captionlab.pipeline.settings import PARAMS, load_study
 from captionlab.pipeline.stages import seed_suffix
@@ -24,7 +26,7 @@ GRAPH_ONLY = "CAPTIONLAB_GRAPH_ONLY"  # Set while dvc.yaml is exported, which ne
 
 def _stop(error: Exception) -> None:
     """Snakemake would bury the message in a traceback."""
-    sys.exit(f"error: {explain(error)}")
+    sys.exit(f"error: {explain(error) or ''.join(traceback.format_exception(error))}")
 
 
 class Wiring:
@@ -49,6 +51,7 @@ class Wiring:
         try:
             self.lock = locks.hold(self.study.name)
             write_text(self.settings_file, self.study.model_dump_json())
+            keep_out_of_git()
         except (CaptionlabError, OSError) as error:
             _stop(error)
         for tree in ("data", "results"):  # Left by a killed run, these would stop Snakemake from making new ones.
@@ -59,8 +62,14 @@ class Wiring:
 
         def marker(wildcards: Any) -> list[str]:
             job = Job(stage, self.study, dict(wildcards.items()))
-            if not self.main or ((receipt := job.valid_receipt()) and receipt["wiring"] == wiring_digest(self.study)):
+            if not self.main:
                 return []
+            try:
+                job.fingerprint()
+                if (receipt := job.valid_receipt()) and receipt["wiring"] == wiring_digest(self.study):
+                    return []
+            except Exception as error:  # Snakemake would drop the rule, and take its old outputs as they are.
+                _stop(error)
             # In a folder of its own: Snakemake lists a folder once, and would miss a marker made after that.
             path = STATE / self.study.name / "markers" / job.name / "stale"
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -53,7 +53,7 @@ class Results:
     skipped: dict[tuple[str, str], str]  # What a dataset's metric needs.
 
     @classmethod
-    def read(cls, files: dict[str, list[Path]]) -> "Results":
+    def read(cls, files: dict[str, list[Path]]) -> Results:
         joined = {"fusion": ("fusion", "rivals"), "diffusion": ("diffusion", "compared", "outside")}
         files = files | {name: [path for key in keys for path in files.get(key, [])] for name, keys in joined.items()}
         frames = {}

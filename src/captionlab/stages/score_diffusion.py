@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from captionlab.data.annotations import Entry, References, read_entries
+from captionlab.data.annotations import Annotations, read_table
 from captionlab.data.manifest import Manifest
+from captionlab.data.references import References
+from captionlab.data.table import Choices
 from captionlab.errors import CaptionlabError
 from captionlab.files import read_json
 from captionlab.pipeline.job import Job
@@ -14,8 +16,8 @@ from captionlab.stages.testset import score_test_set
 def _outside_captions(path: Path, manifest: Manifest) -> dict[str, list[str]]:
     """The file may caption more images than the test set holds, but not fewer."""
     wanted, files = manifest.references("test"), manifest.places(manifest.rows("test"))["file"].to_pylist()
-    references = References([Entry(*pair, file) for pair, file in zip(wanted.items(), files, strict=True)])
-    found = references.match(read_entries(path), str(path), allow_others=True)
+    references = References.of(wanted, files)
+    found = references.match(Annotations.of(read_table(path, Choices()), Choices(), "candidates"), allow_others=True)
     if missing := [image for image in wanted if image not in found]:
         raise CaptionlabError(f"{path} has no caption for {len(missing)} test images, such as {missing[0]!r}.")
     return found

@@ -10,12 +10,12 @@ from captionlab.encoders.store import Features
 from captionlab.pipeline.job import Job
 
 
-def run(job: Job, system: str, settings: Denoiser, encoder: Encoder, seed: int) -> None:
+def run(job: Job, system: str, settings: Denoiser, encoder: Encoder, language: str | None, seed: int) -> None:
     manifest = Manifest(job.input("manifest"))
     features = Features(job.inputs["features"], getattr(settings, "patches", False))
     checkpoint = Checkpoint(job.scratch / "denoiser", job.study.compute.checkpoint_seconds)
     train, val = manifest.pairs("game", "pretrain"), manifest.pairs("val")
-    model, history = train_system(system, settings, encoder, features, train, val, seed, checkpoint)
+    model, history = train_system(system, settings, encoder, features, train, val, seed, checkpoint, language)
     if job.outputs:
         model.save(job.output("model"))
         pd.DataFrame(history).round(5).to_csv(job.output("history"), index=False)

@@ -13,6 +13,7 @@ from captionlab import modelfiles, runtime
 from captionlab.config import Game, Sampling, Training
 from captionlab.data.manifest import Pairs
 from captionlab.errors import CaptionlabError
+from captionlab.files import atomic
 from captionlab.fusion.agent import Agent
 from captionlab.fusion.lora import add_lora, merge_lora
 from captionlab.fusion.pretraining import train_decoder
@@ -38,9 +39,11 @@ class AgentLearner(nn.Module):
 
     def save(self, folder: str | PathLike[str]) -> None:
         """As a model folder, with any LoRA merged."""
+        modelfiles.require_free(Path(folder))
         agent = copy.deepcopy(self.agent)
         merge_lora(agent)
-        agent.save(Path(folder))
+        with atomic(Path(folder)) as scratch:
+            agent.save(scratch)
 
     def caption(self, features: np.ndarray, sampling: Sampling) -> list[str]:
         return self.agent.caption(features, sampling)

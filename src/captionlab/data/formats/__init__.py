@@ -1,0 +1,1 @@
+"""The layouts that a dataset may have, one a file."""
