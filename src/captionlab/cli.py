@@ -1,7 +1,6 @@
 """The `captionlab` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import argparse
-import atexit
 import ctypes
 import gc
 import io
@@ -151,9 +150,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def tune_process() -> None:
-    # Collecting garbage while torch is imported, and again at exit, would add two seconds to every command.
+    # Collecting garbage while torch is imported would slow every command.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     # Huge pages halve the time that torch spends on faulting in large tensors.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # oneDNN keeps a kernel for each shape, and captions come in so many that its two caches would take a gigabyte.
