@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from captionlab.config import Dataset
+from captionlab.data.ids import is_picture
 from captionlab.errors import CaptionlabError
 from captionlab.files import STATE, write_text
 from captionlab.pipeline.digests import code_digest, path_digest, value_digest
@@ -21,7 +22,7 @@ def dataset_files(dataset: Dataset, folder: Path) -> list[Path]:
             files = list_source(dataset, folder).table["file"].to_pylist()
         except CaptionlabError:  # The split will say why.
             return named
-        if not all((folder / name).exists() for name in files[:1]):  # Pictures may yet come, under fuller names.
-            return [*named, folder / dataset.images]
+        if not all(map(is_picture, files)):  # An id whose picture may yet come, under a fuller name.
+            files.append(dataset.images)
         write_text(memo, "\n".join(files))
     return named + [folder / name for name in memo.read_text().split("\n")]
