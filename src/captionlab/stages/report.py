@@ -61,7 +61,7 @@ def run(job: Job, settings: dict[str, Any]) -> None:
     page = render_page(
         settings=settings,
         sweeps=sweeps,
-        data=Grid("Images", columns, sizes, ["Counts of images. Those in the last four columns were left out."]),
+        data=Grid("Images", columns, sizes, ["Counts of images. The last five columns were merged or left out."]),
         departures=Grid(
             "Settings that differ from the paper preset", ["Setting", "Here", "Paper"], departures(settings)
         ),
