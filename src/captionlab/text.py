@@ -1,7 +1,7 @@
 """What counts as a word outside the Penn Treebank tokenizer."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.metadata import version
 from itertools import pairwise
@@ -15,6 +15,8 @@ _RUN = rf"{_SPACED}[{_SPACED}\p{{M}}\u200c\u200d]*"
 UNSPACED = regex.compile(_UNSPACED, regex.V1)
 WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|{_RUN}(?:'{_RUN})?", regex.V1)
 SEGMENTERS = {"ja": "janome", "zh": "rjieba", "th": "pythainlp"}
+SCRIPT_OF = {"ja": r"[\p{Hiragana}\p{Katakana}]", "zh": r"\p{Han}", "th": r"\p{Thai}"}
+SAMPLE = 1000  # Captions enough to tell their language.
 
 
 @cache
@@ -22,7 +24,8 @@ def _segmenter(language: str) -> Callable[[str], Iterable[str]]:
     if language == "ja":
         from janome.tokenizer import Tokenizer
 
-        return Tokenizer(wakati=True).tokenize
+        tokenizer = Tokenizer(wakati=True)
+        return lambda text: map(str, tokenizer.tokenize(text))
     if language == "zh":
         from rjieba import cut
 
@@ -39,6 +42,15 @@ def words(caption: str, language: str | None = None) -> list[str]:
         pieces = _segmenter(language)(unicodedata.normalize("NFC", caption.lower()))
         return [word for piece in pieces for word in piece.split() if WORD.search(word)]
     return WORD.findall(caption.lower())
+
+
+def unspaced_language(captions: Sequence[str]) -> str | None:
+    """Japanese, Chinese or Thai, where most captions are in its script. Kana tell Japanese from Chinese."""
+    sample = captions[:: len(captions) // SAMPLE + 1]
+    for language, script in SCRIPT_OF.items():
+        if 2 * sum(bool(regex.search(script, caption)) for caption in sample) > len(sample):
+            return language
+    return None
 
 
 def join_words(parts: Iterable[str]) -> str:

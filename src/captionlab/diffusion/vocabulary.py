@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from captionlab.errors import CaptionlabError
-from captionlab.text import join_words, words
+from captionlab.text import join_words, unspaced_language, words
 
 PAD, UNKNOWN = 0, 1
 
@@ -19,6 +19,8 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, captions: Iterable[str], size: int, language: str | None = None) -> Vocabulary:
+        captions = list(captions)
+        language = language or unspaced_language(captions)  # By characters, most captions would pass the fixed length.
         counts = Counter(word for caption in captions for word in words(caption, language))
         return cls(["PAD", "UNK", *sorted(counts, key=lambda word: (-counts[word], word))[: size - 2]], language)
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import regex
 
-from captionlab.text import SEGMENTERS, UNSPACED, word_signature, words
+from captionlab.text import SAMPLE, SEGMENTERS, UNSPACED, word_signature, words
 
-SAMPLE = 1000  # References enough to tell.
 OTHER_SCRIPTS = 0.1  # The share of captions in them past which the Penn Treebank tokenizer will not do.
 NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 ENGLISH_WORDS = {"the", "and", "with", "of", "are", "at", "this", "there"}
