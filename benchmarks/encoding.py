@@ -11,14 +11,15 @@ from PIL import Image
 from benchmarks.measure import Work
 from captionlab import runtime
 from captionlab.data import pictures
-from captionlab.data.annotations import read_entries
+from captionlab.data.references import References
 from captionlab.encoders.clip import Clip
 
 CLIP, PHOTOGRAPHS = ("ViT-B-32-quickgelu", "openai"), 256
 
 
 def read_captions(data: Path, count: int, start: int = 0) -> list[str]:
-    return [entry.captions[0] for entry in read_entries(data / "scores/thumb/references.json")[start : start + count]]
+    references = References.read(data / "scores/thumb/references.json")
+    return [own[0] for own in references.captions.values()][start : start + count]
 
 
 @torch.no_grad()

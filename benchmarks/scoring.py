@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import Work
-from captionlab.data.annotations import read_entries
+from captionlab.data.references import References
 from captionlab.files import read_json
 
 NGRAM = ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
@@ -48,7 +48,7 @@ def _stock_table(systems: dict, references: dict) -> list[list[float]]:
 
 def score_table(data: Path, ours: bool) -> Work:
     files = sorted((data / "scores/thumb").glob("*.json"))
-    systems = {path.stem: {entry.id: entry.captions for entry in read_entries(path)} for path in files}
+    systems = {path.stem: References.read(path).captions for path in files}
     references = systems.pop("references")
     return Work(
         lambda: _ours(systems, references, [*NGRAM, "bertscore"]) if ours else _stock_table(systems, references)

@@ -70,7 +70,20 @@ def tiny_player(seed=0, pool=None, width=8, agent=None, **game):
 
 def jpeg(number, side=32):
     pixels = np.random.default_rng(number).integers(0, 256, (side, side, 3), np.uint8)
-    Image.fromarray(pixels).save(stream := io.BytesIO(), "JPEG")
+    return saved(Image.fromarray(pixels), "JPEG")
+
+
+def photograph(number):
+    """Smooth shapes with some detail, as a camera gives, where `jpeg` gives noise."""
+    rng = np.random.default_rng(number)
+    coarse, fine = (
+        Image.fromarray(rng.integers(0, 256, (side, side, 3), np.uint8)).resize((320, 240)) for side in (6, 30)
+    )
+    return Image.blend(coarse, fine, 0.3)
+
+
+def saved(picture, form, **options):
+    picture.save(stream := io.BytesIO(), form, **options)
     return stream.getvalue()
 
 

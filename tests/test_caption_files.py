@@ -4,14 +4,13 @@ import json
 
 import pandas as pd
 import pytest
-from captionlab.data.tables import read_table
 from helpers import write
 from hypothesis import given
 from hypothesis import strategies as st
 
 from captionlab import CaptionlabError, score
 from captionlab.cli import main
-from captionlab.data.annotations import References, read_entries
+from captionlab.data.references import References
 
 FILES = {
     "results.json": [{"image_id": 42, "caption": "a cat"}, {"image_id": 7, "caption": "null"}],
@@ -24,6 +23,7 @@ FILES = {
         "images": [{"filename": f"{i}.jpg", "sentences": [{"raw": c}]} for i, c in ((42, "a cat"), (7, "null"))]
     },
     "lines.jsonl": '{"image_id": "42", "caption": "a cat"}\r\n\r\n{"Image ID": 7.0, "Caption": "null"}',
+    "array.jsonl": [{"image_id": 42, "caption": "a cat"}, {"image_id": 7, "caption": "null"}],
     "plain.csv": "image_id,caption\n42,a cat\n7,null\n",
     "excel.csv": "\ufeffMy captions;;\r\n;;\r\nCAPTION ;Image ID;\r\na cat;42;\r\n;;\r\nnull;7;\r\n",
     "headerless.tsv": "42\ta cat\n7\tnull",
@@ -34,29 +34,38 @@ FILES = {
 }
 
 
+def scored(candidates, references):
+    """Each caption, with 1 where it was paired with a reference of the same words."""
+    found = score({"s": candidates}, references, metrics=["rouge_l"], language="zh").per_image  # Starts no Java.
+    return list(zip(found["caption"], found["rouge_l"], strict=True))
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_reads_alike_as_candidates_and_as_references(name):
-    entries, plain = read_entries(write(name, FILES[name])), read_entries(write("x.json", {42: "a cat", 7: "null"}))
-    assert References(plain).match(entries, name) == {"42": ["a cat"], "7": ["null"]}
-    references = References(entries)
-    assert {i: references.entries[i].captions for i in references.entries} == references.match(plain, name)
+    path, plain = write(name, FILES[name]), {42: "a cat", 7: "null"}
+    assert scored(path, plain) == scored(plain, path) == [("a cat", 1), ("null", 1)]
 
 
 @given(st.lists(st.text('ab ,;"\n=|é', min_size=1), min_size=1, max_size=5), st.sampled_from(",;"))
 def test_whatever_a_csv_writer_writes_is_read_back(captions, delimiter):
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows([("id", "caption"), *enumerate(captions)])
-    assert [row.captions for row in read_table(write("t.csv", text.getvalue()))] == [
-        [" ".join(c.split())] for c in captions
-    ]
+    assert References.read(write("t.csv", text.getvalue())).source.captions == [[" ".join(c.split())] for c in captions]
 
 
 def test_accents_and_terminal_codes_read_as_plain_text():
-    assert read_entries(write("a.json", {1: "\x1b[32mcafe\u0301\x1b[0m\x00"}))[0].captions == ["caf\xe9"]
+    assert References.read(write("a.json", {1: "\x1b[32mcafe\u0301\x1b[0m\x00"})).captions == {"1": ["caf\xe9"]}
 
 
 def test_a_tsv_caption_may_start_with_a_quote():
-    rows = read_table(write("t.tsv", 'a.jpg\t"stop sign\nb.jpg\tNA\nc.jpg\t"go" it says\n'))
-    assert [row.captions for row in rows] == [['"stop sign'], ["NA"], ['"go" it says']]
+    read = References.read(write("t.tsv", 'a.jpg\t"stop sign\nb.jpg\tNA\nc.jpg\t"go" it says\n'))
+    assert list(read.captions.values()) == [['"stop sign'], ["NA"], ['"go" it says']]
+
+
+@pytest.mark.parametrize("space", ["\n", "\t"])
+def test_a_tsv_cell_that_pandas_quoted_may_hold_a_line_break_or_a_tab(space):
+    frame = pd.DataFrame({"filepath": ["a.jpg", "b.jpg"], "title": [f"a cat{space}asleep", "a dog"], "split": "train"})
+    read = References.read(write("t.tsv", frame.to_csv(sep="\t", index=False)))
+    assert read.captions == {"a.jpg": ["a cat asleep"], "b.jpg": ["a dog"]}
 
 
 @pytest.mark.parametrize(

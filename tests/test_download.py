@@ -6,8 +6,10 @@ from helpers import ROOT, tar
 from mirror import mirror, zipped
 
 from captionlab import CaptionlabError
+from captionlab.config import Source
 from captionlab.data.download import fetch
-from captionlab.data.remote import RemoteFile, needed_files
+from captionlab.data.remote import RemoteFile, needed_files, require_distinct
+from captionlab.data.sources import list_source
 from captionlab.pipeline.settings import load_study
 
 PHOTO = random.Random(0).randbytes(400_000)
@@ -55,6 +57,32 @@ def test_a_file_that_stays_corrupt_is_never_installed(name):
 def test_a_404_names_the_address():
     with mirror({}) as server, pytest.raises(CaptionlabError, match="s.tar answered 404"):
         get(server, "s.tar")
+
+
+def test_two_files_with_one_base_name_are_both_kept():
+    shards = {f"{part}/0.tar": tar({"a.jpg": PHOTO, "a.txt": part.encode()}) for part in ("train", "val")}
+    with mirror({"0.tar": shards["train/0.tar"]}) as one, mirror({"0.tar": shards["val/0.tar"]}) as other:
+        urls = [{"url": f"{one.url}/train/0.tar"}, {"url": f"{other.url}/val/0.tar"}]
+        for file in needed_files(source := Source(format="webdataset", path="d", download=urls)):
+            fetch(file, Path("d"), 0)
+    rows = list_source(source, Path("d")).table.to_pylist()
+    assert [(row["split"], row["captions"]) for row in rows] == [("train", ["train"]), ("val", ["val"])]
+
+
+def test_two_downloads_for_one_place_are_refused():
+    files = [RemoteFile(f"http://127.0.0.1/{part}/images.zip", "images.zip", "images", None) for part in "ab"]
+    with pytest.raises(CaptionlabError, match="a/images.zip and .*b/images.zip would both be stored"):
+        require_distinct([(Path("d"), file) for file in files])
+
+
+def test_an_archive_does_not_hide_anothers_file_of_the_same_name():
+    archives = {f"{part}.zip": zipped({f"{part}.json": "{}", "images/1.jpg": part}) for part in "ab"}
+    with mirror(archives) as server:
+        first, second = (RemoteFile(f"{server.url}/{part}.zip", f"{part}.zip", f"{part}.json", None) for part in "ab")
+        fetch(first, Path("d"), 0)
+        with pytest.raises(CaptionlabError, match="b.zip holds another d/images/1.jpg"):
+            fetch(second, Path("d"), 0)
+    assert Path("d/images/1.jpg").read_text() == "a" and not Path("d/b.json").exists()
 
 
 @pytest.mark.parametrize(("preset", "train", "validation"), [("subset", 3, 2), ("paper", 576, 16)])

@@ -71,7 +71,7 @@ def test_siglip_prefers_the_right_caption(images):
 
 
 def test_vectors_allow_clip_s_but_not_the_scores_that_need_pictures():
-    rows = pd.DataFrame({"system": "s", "image": ["1", "2"], "samples": [["a", "b"]] * 2})
-    lacking = {metric: why for metric in METRICS if (why := Scorer(clip_vectors={}).obstacle(metric, rows))}
+    rows = pd.DataFrame({"system": "s", "image": ["1", "2"], "samples": [["a", "b"]] * 2, "references": [["a"]] * 2})
+    lacking = Scorer(clip_vectors={}).obstacles(METRICS, rows)
     assert lacking == dict.fromkeys(["pac_s", "refpac_s", "siglip_s"], "needs pictures")
-    assert Scorer(picture=Image.open).obstacle("pac_s", rows) == "needs weights"
+    assert Scorer(picture=Image.open).obstacles(["pac_s"], rows) == {"pac_s": "needs weights"}

@@ -56,8 +56,8 @@ def test_equals_stock_pycocoevalcap_on_clean_input(monkeypatch):
 
 
 def test_hostile_text_locale_and_install_path_change_nothing(monkeypatch, tmp_path):
-    for name in ("meteor", "tokenizer"):
-        shutil.copytree(java.package_file(f"{name}/"), tmp_path / "read only" / name)
+    for name in ("meteor/meteor.py", "tokenizer/ptbtokenizer.py"):
+        shutil.copytree(java.package_file(name).parent, (tmp_path / "read only" / name).parent)
     for module in (ngrams, paraphrases):
         monkeypatch.setattr(module, "package_file", lambda name: tmp_path / "read only" / name)
     (scratch := tmp_path / "scratch space é").mkdir()

@@ -44,7 +44,7 @@ def _replace_folder(scratch: Path, folder: Path) -> None:
         if old.resolve().is_relative_to(folder.resolve()):
             old.unlink(missing_ok=True)
     (scratch / CONTENTS).write_text("".join(f"{name.as_posix()}\n" for name in names))
-    for name in (*names, CONTENTS):
+    for name in (*names, Path(CONTENTS)):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).replace(folder / name)
 

@@ -10,6 +10,8 @@ from captionlab.errors import CaptionlabError
 
 # Terminal colours too, and half a pair of UTF-16.
 CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f\ud800-\udfff]")
+# Flickr and COCO-CN number an image's captions, as x.jpg#0.
+NUMBERED = re.compile(r"((?<=\w)\.\w+|^COCO_\w+)#\d+$")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 # As JSON and Python write a list or a tuple, and as NumPy writes an array, without commas.
 LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})\s*,?\s*)*+\]|\(\s*(?:(?:{_QUOTED})\s*,\s*)++(?:{_QUOTED})?\s*\)", re.DOTALL)
@@ -19,7 +21,7 @@ def as_id(value: Any, where: str) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float) or not str(value).strip():
         raise CaptionlabError(f"{where}: {value!r:.80} is not an image id or file name.")
     name = CONTROLS.sub(" ", str(value)).strip().replace("\\", "/")
-    return re.sub(r"(?<=\w)(\.\w+)#\d+$", r"\1", name) if "#" in name else name  # Flickr numbers captions: x.jpg#0
+    return NUMBERED.sub(r"\1", name) if "#" in name else name
 
 
 def _unquoted(literal: str, where: str) -> str:

@@ -59,7 +59,8 @@ def merge_identical(listing: pa.Table, digests: pa.Array) -> tuple[pa.Table, np.
     groups = keys.group_by(["digest", "split"], use_threads=False).aggregate([("row", "list")])["row_list"]
     first = np.zeros(len(listing), bool)
     first[np.asarray(pc.list_element(groups, 0))] = True
-    captions, order, merged = listing["captions"].combine_chunks(), np.arange(len(listing)), []
+    captions, order = listing["captions"].combine_chunks(), np.arange(len(listing))
+    merged: list[list[str]] = []
     for rows in groups.filter(pc.greater(pc.list_value_length(groups), 1)).to_pylist():
         own, *others = captions.take(rows).to_pylist()
         order[rows[0]] = len(listing) + len(merged)

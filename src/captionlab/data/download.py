@@ -1,5 +1,6 @@
 """Fetching a dataset's files: resumed after a cut, verified, and unpacked."""
 
+import filecmp
 import hashlib
 import re
 import shutil
@@ -12,10 +13,11 @@ import requests
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 from tqdm import tqdm
 
+from captionlab.data.ids import is_picture
 from captionlab.data.remote import RemoteFile
 from captionlab.data.shards import SHARD_SUFFIXES
 from captionlab.errors import CaptionlabError
-from captionlab.files import remove
+from captionlab.files import files_below, remove
 from captionlab.progress import EVERY_SECONDS, log
 
 ATTEMPTS = 6
@@ -45,6 +47,17 @@ def _receive(url: str, part: Path) -> str | None:
         return next((tag for tag in declared if re.fullmatch(r"[0-9a-f]{64}", tag)), None)
 
 
+def _require_no_clash(file: RemoteFile, unpacked: Path, folder: Path) -> None:
+    """Captions would be paired with another archive's picture of the same name."""
+    for new in files_below(unpacked):
+        place = folder / new.relative_to(unpacked)
+        if is_picture(new.name) and place.exists() and not filecmp.cmp(new, place, shallow=False):
+            raise CaptionlabError(
+                f"{file.url} holds another {place} than the one that is there. "
+                "Move that away, or make the two archives datasets with different paths."
+            )
+
+
 def _merge(new: Path, place: Path) -> None:
     """Two archives may fill one folder. What is already there stays."""
     if not place.exists():
@@ -64,6 +77,7 @@ def _install(file: RemoteFile, part: Path, folder: Path) -> None:
                 archive.extractall(unpacked)  # Checks each CRC, and keeps `../x` inside the folder.
             if not (unpacked / file.provides).exists():
                 raise CaptionlabError(f"{file.url} does not hold {file.provides!r}: set `provides` to what it holds.")
+            _require_no_clash(file, unpacked, folder)
             for member in sorted(unpacked.iterdir(), key=lambda member: member.name == file.provides):
                 _merge(member, folder / member.name)
         finally:

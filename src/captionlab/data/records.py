@@ -1,12 +1,13 @@
 """Nested records as a table: JSON in the field's layouts, JSON Lines and Parquet."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from captionlab.data.cells import as_id
-from captionlab.data.ids import Lookup
-from captionlab.data.names import FLAGS, names_image, names_key, terms
+from captionlab.data.ids import Lookup, is_picture
+from captionlab.data.names import FLAGS, names_image, names_key, plain, split_named, terms
 from captionlab.data.sheets import header_evidence
 from captionlab.data.table import Choices, Table
 from captionlab.errors import CaptionlabError
@@ -39,12 +40,15 @@ def _flat(record: Mapping[Any, Any], table: Table, prefix: str = "") -> dict[str
     return flat
 
 
-def _objects(value: Any) -> bool:
+def _objects(value: Any) -> TypeGuard[list[dict[Any, Any]]]:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
 def _table(origin: str, rows: Rows, headed: bool = True) -> Table:
+    """A field that records spell differently, as `image_id` and `Image ID`, is one column."""
     table = Table(origin, headed=headed)
+    spellings: dict[str, str] = {}
+    column = cache(lambda name: spellings.setdefault(plain(name), name))
 
     def flattened() -> Iterator[tuple[str, dict[str, Any]]]:
         for place, record in rows:
@@ -52,7 +56,9 @@ def _table(origin: str, rows: Rows, headed: bool = True) -> Table:
                 raise CaptionlabError(
                     f'{origin}, {place}: expected an object with "image_id" and "caption", found {record!s:.80}.'
                 )
-            yield place, _flat(record, table)
+            flat = _flat(record, table)
+            unified = {column(name): value for name, value in flat.items()}
+            yield place, unified if len(unified) == len(flat) else flat
 
     return table.filled(flattened())
 
@@ -94,16 +100,27 @@ def from_value(data: Any, origin: str, choices: Choices) -> Table:
     lists = [key for key, value in data.items() if _objects(value) and any(map(_identifies, value[0]))]
     if "images" in lists or (len(lists) == 1 and str(lists[0]).isalpha() and _rest_is_not_captions(data)):
         return _table(origin, _numbered(data["images" if "images" in lists else lists[0]]))
+    if lists and all(split_named(str(key)) for key in lists):
+        return _table(origin, _numbered({"subset": key} | record for key in lists for record in data[key]))
+    if lists and len(lists) == len(data) and all(_names_file(data[key][0]) for key in lists):  # Grouped, as by class.
+        return _table(origin, _numbered(record for key in lists for record in data[key]))
     if all(isinstance(v, list | dict) for v in data.values()) and header_evidence(map(str, data), choices) == 2:
         columns = {name: dict(enumerate(v)) if isinstance(v, list) else v for name, v in data.items()}
         rows = {**column for column in columns.values()}
         return _table(origin, _numbered({name: own.get(row) for name, own in columns.items()} for row in rows))
     nested = any(isinstance(value, dict) or _objects(value) for value in data.values())
-    keyed = (
-        (repr(key), {"" if isinstance(value, dict) or _objects(value) else "caption": value, "image": key})
-        for key, value in data.items()
-    )
-    return _table(origin, keyed, headed=nested)
+    return _table(origin, ((repr(key), _keyed(key, value)) for key, value in data.items()), headed=nested)
+
+
+def _keyed(key: Any, value: Any) -> dict[str, Any]:
+    """The key names the image, unless the record has a field for that; it may then be a row's number."""
+    if isinstance(value, dict):
+        return {"": value, "key" if "image" in value else "image": key}
+    return {"" if _objects(value) else "caption": value, "image": key}
+
+
+def _names_file(record: dict[Any, Any]) -> bool:
+    return any(isinstance(value, str) and is_picture(value) for value in record.values())
 
 
 def _identifies(name: Any) -> bool:
@@ -119,7 +136,7 @@ def read_json_table(path: Path, choices: Choices) -> Table:
     text = read_text(path)
     lines = [(f"line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     one_a_line = len(lines) > 1 and all(line.strip()[:1] + line.strip()[-1:] == "{}" for _, line in lines[:2])
-    if path.suffix.lower() == ".json" and not one_a_line:
+    if (path.suffix.lower() == ".json" and not one_a_line) or text.lstrip().startswith("["):
         return from_value(parse_json(text, str(path)), str(path), choices)
     return _table(str(path), ((place, parse_json(line, f"{path}, {place}")) for place, line in lines))
 

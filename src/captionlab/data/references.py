@@ -2,11 +2,11 @@
 
 from functools import cached_property
 
-from captionlab.data.annotations import Annotations
+from captionlab.data.annotations import Annotations, Captions, read_table
 from captionlab.data.columns import holds_files
 from captionlab.data.ids import Lookup, identity
 from captionlab.data.names import names_key, plain
-from captionlab.data.table import Table
+from captionlab.data.table import Choices, Table
 from captionlab.errors import CaptionlabError
 
 Reading = list[str | None]  # The image that each candidate row means.
@@ -28,6 +28,11 @@ class References:
         """A manifest's images, by id or by file."""
         columns = {"image_id": list(captions)} | ({"file": files} if holds_files(files) else {})
         return cls(Annotations(Table("the test set"), columns, list(captions.values()), chosen=False))
+
+    @classmethod
+    def read(cls, source: Captions) -> References:
+        """A file whose columns have only one reading."""
+        return cls(Annotations.of(read_table(source, Choices()), Choices(), "references"))
 
     @cached_property
     def _lookups(self) -> dict[str, Lookup]:

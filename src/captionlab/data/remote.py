@@ -33,7 +33,7 @@ def _places(urls: list[str]) -> list[str]:
     alike: dict[str, list[str]] = {}
     for url, parts in paths.items():
         alike.setdefault(parts[-1], []).append(url)
-    places = {}
+    places: dict[str, str] = {}
     for name, same in alike.items():
         tails = ({url: "/".join(paths[url][-depth:]) for url in same} for depth in range(1, 9))
         hashed = {url: f"{zlib.crc32(url.encode()):08x}/{name}" for url in same}

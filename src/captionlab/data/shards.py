@@ -26,6 +26,6 @@ def plain_tar(path: Path) -> Path:
             try:
                 with atomic(plain) as scratch, igzip.open(path) as source, scratch.open("wb") as target:
                     shutil.copyfileobj(source, target)
-            except (igzip.BadGzipFile, isal_zlib.error, EOFError) as error:
+            except (igzip.BadGzipFile, isal_zlib.error, EOFError) as error:  # type: ignore[misc]
                 raise CaptionlabError(f"{path} is not a whole gzip file: {error}.") from None
     return plain

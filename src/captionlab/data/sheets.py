@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from captionlab.data.ids import is_picture
 from captionlab.data.names import CAPTION, LABEL, names_caption, names_image, names_key, plain
@@ -28,10 +30,30 @@ def _tab_cells(line: str) -> list[str]:
     ]
 
 
+def _ragged(rows: list[Line]) -> int:
+    """How many rows have another number of cells than most have."""
+    widths = Counter(len(cells) for _, cells in rows if any(cells))
+    return widths.total() - max(widths.values(), default=0)
+
+
+def _tab_rows(text: str) -> list[Line]:
+    """One a line, unless that leaves rows ragged which are whole when quotes may hold tabs and line breaks."""
+    rows = [(number, _tab_cells(line)) for number, line in enumerate(text.split("\n"), 1)]
+    if '"' not in text or not (ragged := _ragged(rows)):
+        return rows
+    reader = csv.reader(io.StringIO(text), delimiter="\t", strict=True)
+    try:
+        quoted = [(reader.line_num, cells) for cells in reader]
+    except csv.Error:
+        return rows
+    return quoted if _ragged(quoted) < ragged else rows
+
+
 def _lines(text: str, delimiter: str, path: Path, strict: bool = True) -> Iterator[Line]:
     """Line numbers and cells of the rows that hold anything."""
+    rows: Iterable[Line]
     if delimiter == "\t":
-        rows = ((number, _tab_cells(line)) for number, line in enumerate(text.split("\n"), 1))
+        rows = _tab_rows(text)
     else:
         lines = io.StringIO(re.sub(r'"[ \t]+$', '"', text, flags=re.MULTILINE))
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -86,13 +108,26 @@ def _mended(cells: list[str], above: list[str]) -> list[str] | None:
     return None
 
 
+def _has_unknown_header(lines: list[Line]) -> bool:
+    """Whether the first row is only words, in any language, above rows that each name a picture's file."""
+    first, *others = (cells for _, cells in lines[:HEADER_WITHIN])
+    names_file = [any(is_picture(cell.strip()) for cell in cells) for cells in others]
+    return bool(others) and all(names_file) and not any(re.search(r"[\d.]", cell) for cell in first)
+
+
 def _table(origin: str, lines: list[Line], choices: Choices, unit: str) -> Table:
     evidence, (header, cells) = _header(lines[:HEADER_WITHIN], choices)
     if evidence == 1 and any(is_picture(c) for number, row in lines[:HEADER_WITHIN] if number < header for c in row):
         evidence = 0
-    if not evidence:
+    table = Table(origin, headed=bool(evidence))
+    if not evidence and lines and _has_unknown_header(lines):
+        header, cells = lines[0]
+        table.notes.append(f"{origin}, {unit} {header} was read as the header")
+        table.headed = len([cell for cell in lines[1][1] if cell.strip()]) != 2
+        cells = cells if table.headed else _unnamed_columns(lines[1][1], origin)
+    elif not evidence:
         header, cells = 0, _unnamed_columns(lines[0][1], origin) if lines else []
-    names, table, above = [cell.strip() for cell in cells], Table(origin, headed=bool(evidence)), list[str]()
+    names, above = [cell.strip() for cell in cells], list[str]()
     while names and not names[-1]:
         names.pop()
     for name in names:
@@ -108,7 +143,7 @@ def _table(origin: str, lines: list[Line], choices: Choices, unit: str) -> Table
         if any(cell.strip() for cell in cells[len(names) :]):
             raise CaptionlabError(
                 f"{origin}, {unit} {number}: expected {len(names)} cells, found {len(cells)}: {cells!r:.80}. "
-                "A caption that holds the delimiter or a line break needs quotes, in a CSV file."
+                "A caption that holds the delimiter or a line break needs quotes."
             )
         if len(cells) == len(names) - 1 and (mended := _mended(cells, above)):
             table.notes.append(f"{origin}, {unit} {number} lacks a delimiter, and was read as {mended!r:.200}")
@@ -131,6 +166,16 @@ def _cell_text(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
+def _sheet_cells(book: Any, name: str, has_merges: bool) -> list[list[object]]:
+    """A cell that is merged down several rows, as an image's name beside its captions, is in each of them."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+    rows: list[list[object]] = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
+
+
 def read_workbook(path: Path, choices: Choices) -> Table:
     """The one sheet that holds captions."""
     from python_calamine import CalamineError, CalamineWorkbook
@@ -138,7 +183,7 @@ def read_workbook(path: Path, choices: Choices) -> Table:
     try:
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        cells = {name: _sheet_cells(book, name, path.suffix.lower() != ".ods") for name in book.sheet_names}
     except CalamineError as error:
         raise CaptionlabError(f"{path} is not a readable spreadsheet: {error}.") from None
     sheets = {

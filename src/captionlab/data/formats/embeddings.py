@@ -23,7 +23,8 @@ def list_vectors(folder: Path, width: int | None, column: str) -> Listing:
             vectors = np.load(folder / name, mmap_mode="r")
             table = pq.read_table(metadata, columns=["image_path", column]).rename_columns(["image_path", "caption"])
             table = table.cast(pa.schema({"image_path": pa.string(), "caption": pa.large_string()}))
-        except (ValueError, OSError, EOFError, pa.ArrowException) as error:
+            table.validate(full=True)
+        except Exception as error:  # NumPy evaluates a header as Python, so a damaged one fails in any way.
             raise CaptionlabError(f"Cannot pair {folder / name} with {metadata}: {error}") from None
         if vectors.ndim != 2 or vectors.dtype.kind not in "fiu":
             raise CaptionlabError(f"{folder / name} must hold a matrix of numbers, with one row an image.")

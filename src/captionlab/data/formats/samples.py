@@ -1,7 +1,7 @@
 """Pictures with their captions beside them: WebDataset's tar shards, and the same as loose files."""
 
 import tarfile
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from captionlab.config import Source
@@ -24,9 +24,10 @@ def _lines(text: str) -> list[str]:
     return list(filter(None, as_captions(text.replace("\r", "\n").split("\n"), "")))
 
 
-def _meant(fields: Iterable[str], wanted: str | None) -> list[str]:
-    """The fields that the user's word stands for: `en.txt` by that name, or by `en`."""
-    return [field for field in fields if wanted and wanted.strip(".").lower() in (field, field.rpartition(".")[0])]
+def _meant(fields: Collection[str], wanted: str | None) -> list[str]:
+    """The fields that the user's word stands for: `en.txt` by that name, or else by `en`."""
+    word = (wanted or "").strip(".").lower()
+    return [f for f in fields if f == word] or [f for f in fields if word and word in f.split(".")[:-1]]
 
 
 def _captions(samples: dict[str, Fields], source: Source, origin: Path) -> dict[str, list[str]]:
@@ -50,6 +51,7 @@ def _shard(source: Source, folder: Path, name: str) -> Listing:
     """Members that share a name up to its first dot form one sample."""
     pictures: dict[str, dict[str, tarfile.TarInfo]] = {}
     texts: dict[str, Fields] = {}
+    seen: set[str] = set()
     try:
         with tarfile.open(plain_tar(folder / name), "r:", errors="replace") as shard:
             for member in shard:
@@ -57,6 +59,9 @@ def _shard(source: Source, folder: Path, name: str) -> Listing:
                 stem, _, field = base.partition(".")
                 if not member.isfile() or not stem:
                     continue
+                if member.name in seen:
+                    raise CaptionlabError(f"{folder / name} holds {member.name!r} more than once. Pack it anew.")
+                seen.add(member.name)
                 if is_picture(base):
                     pictures.setdefault(parent + slash + stem, {})[field.lower()] = member
                 elif base.lower().endswith(TEXT_SUFFIXES) and (stream := shard.extractfile(member)):
@@ -85,6 +90,12 @@ def list_shards(source: Source, folder: Path) -> Listing:
     return Listing.joined([_shard(source, folder, name) for name in track(names, "listing shards")])
 
 
+def _own_fields(picture: str, texts: dict[str, Fields]) -> Fields:
+    """As in a shard, `1.jpg.txt` is the field `jpg.txt`."""
+    stem, _, suffix = picture.rpartition(".")
+    return texts[stem] | {f"{suffix.lower()}.{field}": lines for field, lines in texts[picture].items()}
+
+
 def list_loose_files(source: Source, folder: Path) -> Listing:
     """`1.jpg` beside `1.txt`, `1.caption`, `1.en.txt` or `1.jpg.txt`."""
     pictures = [path.relative_to(folder).as_posix() for path in find_pictures(folder)]
@@ -97,7 +108,7 @@ def list_loose_files(source: Source, folder: Path) -> Listing:
             texts[stem][name[len(stem) + 1 :].lower()] = _lines(read_text(path))
         else:
             unpaired += 1
-    captions = _captions({name: texts[name.rpartition(".")[0]] | texts[name] for name in pictures}, source, folder)
+    captions = _captions({name: _own_fields(name, texts) for name in pictures}, source, folder)
     splits = [folder_split(name) or "train" for name in pictures]
     splits = splits if "train" in splits else ["train"] * len(splits)
     return Listing.of((Item(n, captions[n], n, split) for n, split in zip(pictures, splits, strict=True)), unpaired)
