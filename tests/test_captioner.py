@@ -40,6 +40,16 @@ def test_a_model_with_patches_captions_a_folder_and_keeps_to_a_length_or_templat
         Captioner("masked").caption(photos, length=0)
 
 
+def test_a_broken_picture_is_listed_after_the_rest_are_captioned(photos, capsys):
+    tiny_agent(width=512)
+    write("photos/0-cut.jpg", jpeg(5, 128)[:4000])
+    with pytest.raises(SystemExit, match="1"):
+        main(["caption", "agent0", "photos", "absent.jpg", "--json"])
+    out, err = capsys.readouterr()
+    assert list(json.loads(out)) == ["0.jpg", "1.jpg"]
+    assert "2 of 4 pictures" in err and "0-cut.jpg is damaged" in err and "absent.jpg: No such file" in err
+
+
 def test_an_agent_refuses_what_only_diffusion_can_do(photos):
     tiny_agent(width=512)
     assert len(Captioner("agent0").caption(photos)) == 2

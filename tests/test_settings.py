@@ -46,6 +46,13 @@ def test_overrides_merge_and_1e_4_is_a_number():
     assert study.game.rounds == load_study([DEMO]).game.rounds
 
 
+def test_a_dataset_in_another_format_inherits_neither_sizes_nor_note():
+    own = {"format": "img2dataset", "path": "photos"}
+    study = load_study([DEMO, write("mine.yaml", {"datasets": {"album": own, "shop": {"test": 5}}})])
+    assert study.datasets["album"] == config.Dataset(**own)
+    assert study.datasets["shop"] == load_study([DEMO]).datasets["shop"].changed(test=5)
+
+
 def test_vectors_of_another_encoder_are_refused():
     other = {"encoders": {"b16": {"model": "ViT-B-16", "pretrained": "x"}}, "agents": {"coco": {"encoder": "b16"}}}
     with pytest.raises(CaptionlabError, match="web holds vectors of 'clip'"):

@@ -91,6 +91,27 @@ def test_dropping_a_seed_makes_jobs_check_their_inputs_again(study):
     assert "split: up to date" in sh(SNAKEMAKE)
 
 
+def test_an_empty_receipt_redoes_its_job(study):
+    write("data/demo/receipts/split.json", "")
+    write("results/demo/data.json", {"album": "stale"})
+    sh(SNAKEMAKE)
+    assert summary()["images"] == SIZES
+
+
+def test_a_syntax_error_in_a_stage_stops_the_run(study):
+    write("src/captionlab/stages/split.py", "def run(:\n")
+    assert "stages/split.py, line 1" in sh(SNAKEMAKE, check=False)
+
+
+@pytest.mark.parametrize("tool", [SNAKEMAKE, DVC])
+def test_a_note_in_an_output_folder_redoes_nothing_and_outlives_a_rerun(study, tool):
+    note = write("data/demo/scenes/album/notes.txt", "mine")
+    assert ": started" not in sh(tool)
+    sized(2)
+    assert "scenes-album: started" in sh(tool)
+    assert note.read_text() == "mine"
+
+
 def test_a_second_run_stops_and_changes_nothing(study):
     sized(4)
     with locks.hold("demo"):
@@ -131,6 +152,17 @@ def test_the_comparison_runs_only_when_asked_for_and_any_targets_go_together(stu
 def test_dvc_cannot_drop_the_rows_of_a_comparison_that_snakemake_made(study, job):
     write(f"data/demo/receipts/{job}.json", {})
     assert "captionlab sync" in sh("captionlab check", check=False)
+
+
+@pytest.mark.parametrize(("key", "value"), [("bertscore_model", "local:9"), ("siglip_model", "local")])
+def test_a_scorer_in_a_local_folder_is_watched(study, key, value):
+    def fingerprint(weights):
+        write("local/model.safetensors", weights)
+        sh("captionlab check")
+        return Path("data/demo/fingerprints/score_fusion-album").read_text()
+
+    set_params(".", scoring={key: value})
+    assert fingerprint("one") != fingerprint("another")
 
 
 def test_code_digests_are_narrow():
