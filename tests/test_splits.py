@@ -100,9 +100,11 @@ def test_identical_pictures_are_one_image_with_all_their_captions(form):
     assert summary["merged"] == 32
 
 
-def test_added_pictures_move_no_other():
+@pytest.mark.parametrize("records_its_settings", [True, False])
+def test_added_pictures_move_no_other(records_its_settings):
     album(range(10, 30))
     first, _ = split()
+    first = first if records_its_settings else first.replace_schema_metadata()
     album([1, 2, 99])
     second, _ = split(first)
     assert by_id(second, "role") == by_id(first, "role") | dict.fromkeys(["1.jpg", "2.jpg", "99.jpg"], "pretrain")
