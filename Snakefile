@@ -1,38 +1,12 @@
-# Both papers, from data to tables. params.yaml is the demo; workflow/presets holds the larger studies.
+# The study in params.yaml. Its rules come with the captionlab package; add your own below them.
 
-from typing import get_args
-
-from captionlab.config import PAPERS_METHODS, PUBLISHED, TUNED, Played
-from captionlab.pipeline.stages import ENSEMBLES, seed_suffix
-from captionlab.pipeline.wiring import Wiring
-
-wiring = Wiring(workflow)
-study = wiring.study
-shell.prefix(wiring.shell_prefix)
+from captionlab.pipeline.wiring import RULES
 
 
-include: "workflow/rules/common.smk"
-include: "workflow/rules/data.smk"
-include: "workflow/rules/features.smk"
-include: "workflow/rules/fusion.smk"
-include: "workflow/rules/scores.smk"
-include: "workflow/rules/fusion_comparison.smk"
-
-
-if study.diffusion:
-
-    include: "workflow/rules/diffusion.smk"
-    include: "workflow/rules/diffusion_comparison.smk"
-
-
-include: "workflow/rules/report.smk"
+include: RULES
 
 
 rule all:
     default_target: True
     input:
-        rules.report.output.page,
-
-
-onstart:
-    wiring.start()
+        RESULTS + "/report.html",

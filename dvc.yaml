@@ -1,4 +1,4 @@
-# Written by `captionlab sync` from the Snakemake rules and params.yaml. Do not edit.
+# Written by `captionlab sync` from params.yaml. Do not edit.
 stages:
   check:
     cmd: captionlab check
@@ -7,269 +7,8 @@ stages:
     outs:
     - data/demo/fingerprints
     always_changed: true
-  caption_agents-finetune:
-    cmd: captionlab job caption_agents --wildcards method=finetune seed= --inputs pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/finetune-album models=results/demo/models/finetune-shop --outputs captions=results/demo/captions/finetune-album captions=results/demo/captions/finetune-shop
-    deps:
-    - data/demo/fingerprints/caption_agents-finetune
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
-    - data/demo/manifests/album.parquet
-    - data/demo/manifests/shop.parquet
-    - results/demo/models/finetune-album
-    - results/demo/models/finetune-shop
-    outs:
-    - results/demo/captions/finetune-album:
-        persist: true
-    - results/demo/captions/finetune-shop:
-        persist: true
-    - data/demo/receipts/caption_agents-finetune.json:
-        persist: true
-  caption_agents-mhcg:
-    cmd: captionlab job caption_agents --wildcards method=mhcg seed= --inputs pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/mhcg-album models=results/demo/models/mhcg-shop --outputs captions=results/demo/captions/mhcg-album captions=results/demo/captions/mhcg-shop
-    deps:
-    - data/demo/fingerprints/caption_agents-mhcg
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
-    - data/demo/manifests/album.parquet
-    - data/demo/manifests/shop.parquet
-    - results/demo/models/mhcg-album
-    - results/demo/models/mhcg-shop
-    outs:
-    - results/demo/captions/mhcg-album:
-        persist: true
-    - results/demo/captions/mhcg-shop:
-        persist: true
-    - data/demo/receipts/caption_agents-mhcg.json:
-        persist: true
-  caption_agents-pretrain:
-    cmd: captionlab job caption_agents --wildcards method=pretrain seed= --inputs pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet models=results/demo/models/pretrain-album models=results/demo/models/pretrain-shop --outputs captions=results/demo/captions/pretrain-album captions=results/demo/captions/pretrain-shop
-    deps:
-    - data/demo/fingerprints/caption_agents-pretrain
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
-    - data/demo/manifests/album.parquet
-    - data/demo/manifests/shop.parquet
-    - results/demo/models/pretrain-album
-    - results/demo/models/pretrain-shop
-    outs:
-    - results/demo/captions/pretrain-album:
-        persist: true
-    - results/demo/captions/pretrain-shop:
-        persist: true
-    - data/demo/receipts/caption_agents-pretrain.json:
-        persist: true
-  caption_diffusion-classifier:
-    cmd: captionlab job caption_diffusion --wildcards system=classifier seed= --inputs manifest=data/demo/manifests/album.parquet features=data/demo/features/clip/album.held.npy model=results/demo/models/classifier --outputs captions=results/demo/captions/classifier.json
-    deps:
-    - data/demo/fingerprints/caption_diffusion-classifier
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/album.held.npy
-    - results/demo/models/classifier
-    outs:
-    - results/demo/captions/classifier.json:
-        persist: true
-    - data/demo/receipts/caption_diffusion-classifier.json:
-        persist: true
-  caption_diffusion-classifier_free:
-    cmd: captionlab job caption_diffusion --wildcards system=classifier_free seed= --inputs manifest=data/demo/manifests/album.parquet features=data/demo/features/clip/album.held.npy model=results/demo/models/classifier_free --outputs captions=results/demo/captions/classifier_free.json
-    deps:
-    - data/demo/fingerprints/caption_diffusion-classifier_free
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/album.held.npy
-    - results/demo/models/classifier_free
-    outs:
-    - results/demo/captions/classifier_free.json:
-        persist: true
-    - data/demo/receipts/caption_diffusion-classifier_free.json:
-        persist: true
-  caption_diffusion-classifier_unguided:
-    cmd: captionlab job caption_diffusion --wildcards system=classifier_unguided seed= --inputs manifest=data/demo/manifests/album.parquet features=data/demo/features/clip/album.held.npy model=results/demo/models/classifier --outputs captions=results/demo/captions/classifier_unguided.json
-    deps:
-    - data/demo/fingerprints/caption_diffusion-classifier_unguided
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/album.held.npy
-    - results/demo/models/classifier
-    outs:
-    - results/demo/captions/classifier_unguided.json:
-        persist: true
-    - data/demo/receipts/caption_diffusion-classifier_unguided.json:
-        persist: true
-  features-album-clip-0:
-    cmd: captionlab job features --wildcards encoder=clip dataset=album part=0 --inputs manifest=data/demo/manifests/album.parquet --outputs features=data/demo/features/clip/album.0.npy
-    deps:
-    - data/demo/fingerprints/features-album-clip-0
-    - data/demo/manifests/album.parquet
-    outs:
-    - data/demo/features/clip/album.0.npy:
-        persist: true
-    - data/demo/receipts/features-album-clip-0.json:
-        persist: true
-  features-album-clip-held:
-    cmd: captionlab job features --wildcards encoder=clip dataset=album part=held --inputs manifest=data/demo/manifests/album.parquet --outputs features=data/demo/features/clip/album.held.npy
-    deps:
-    - data/demo/fingerprints/features-album-clip-held
-    - data/demo/manifests/album.parquet
-    outs:
-    - data/demo/features/clip/album.held.npy:
-        persist: true
-    - data/demo/receipts/features-album-clip-held.json:
-        persist: true
-  features-shop-clip-0:
-    cmd: captionlab job features --wildcards encoder=clip dataset=shop part=0 --inputs manifest=data/demo/manifests/shop.parquet --outputs features=data/demo/features/clip/shop.0.npy
-    deps:
-    - data/demo/fingerprints/features-shop-clip-0
-    - data/demo/manifests/shop.parquet
-    outs:
-    - data/demo/features/clip/shop.0.npy:
-        persist: true
-    - data/demo/receipts/features-shop-clip-0.json:
-        persist: true
-  features-shop-clip-held:
-    cmd: captionlab job features --wildcards encoder=clip dataset=shop part=held --inputs manifest=data/demo/manifests/shop.parquet --outputs features=data/demo/features/clip/shop.held.npy
-    deps:
-    - data/demo/fingerprints/features-shop-clip-held
-    - data/demo/manifests/shop.parquet
-    outs:
-    - data/demo/features/clip/shop.held.npy:
-        persist: true
-    - data/demo/receipts/features-shop-clip-held.json:
-        persist: true
-  figures:
-    cmd: captionlab job figures --inputs likelihood=results/demo/tables/likelihood.csv acceptance=results/demo/tables/acceptance.csv histories=results/demo/history/pretrain-album.csv histories=results/demo/history/pretrain-shop.csv histories=results/demo/history/classifier.csv histories=results/demo/history/classifier_free.csv --outputs likelihood=results/demo/figures/likelihood.png acceptance=results/demo/figures/acceptance.png training=results/demo/figures/training.png
-    deps:
-    - data/demo/fingerprints/figures
-    - results/demo/tables/likelihood.csv
-    - results/demo/tables/acceptance.csv
-    - results/demo/history/pretrain-album.csv
-    - results/demo/history/pretrain-shop.csv
-    - results/demo/history/classifier.csv
-    - results/demo/history/classifier_free.csv
-    outs:
-    - results/demo/figures/likelihood.png:
-        persist: true
-        cache: false
-    - results/demo/figures/acceptance.png:
-        persist: true
-        cache: false
-    - results/demo/figures/training.png:
-        persist: true
-        cache: false
-    - data/demo/receipts/figures.json:
-        persist: true
-  game-finetune:
-    cmd: captionlab job game --wildcards method=finetune seed= --inputs manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet pretrained=results/demo/models/pretrain-album pretrained=results/demo/models/pretrain-shop pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy own_album=data/demo/features/clip/album.held.npy own_album=data/demo/features/clip/album.0.npy own_shop=data/demo/features/clip/shop.held.npy own_shop=data/demo/features/clip/shop.0.npy --outputs models=results/demo/models/finetune-album models=results/demo/models/finetune-shop likelihoods=results/demo/scores/likelihoods-finetune.parquet
-    deps:
-    - data/demo/fingerprints/game-finetune
-    - data/demo/manifests/album.parquet
-    - data/demo/manifests/shop.parquet
-    - results/demo/models/pretrain-album
-    - results/demo/models/pretrain-shop
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
-    - data/demo/features/clip/album.0.npy
-    - data/demo/features/clip/shop.0.npy
-    outs:
-    - results/demo/models/finetune-album:
-        persist: true
-    - results/demo/models/finetune-shop:
-        persist: true
-    - results/demo/scores/likelihoods-finetune.parquet:
-        persist: true
-        cache: false
-    - data/demo/receipts/game-finetune.json:
-        persist: true
-  game-mhcg:
-    cmd: captionlab job game --wildcards method=mhcg seed= --inputs manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet pretrained=results/demo/models/pretrain-album pretrained=results/demo/models/pretrain-shop pool_album=data/demo/features/clip/album.held.npy pool_album=data/demo/features/clip/shop.held.npy pool_shop=data/demo/features/clip/album.held.npy pool_shop=data/demo/features/clip/shop.held.npy own_album=data/demo/features/clip/album.held.npy own_album=data/demo/features/clip/album.0.npy own_shop=data/demo/features/clip/shop.held.npy own_shop=data/demo/features/clip/shop.0.npy --outputs models=results/demo/models/mhcg-album models=results/demo/models/mhcg-shop likelihoods=results/demo/scores/likelihoods-mhcg.parquet turns=results/demo/scores/turns-mhcg.parquet
-    deps:
-    - data/demo/fingerprints/game-mhcg
-    - data/demo/manifests/album.parquet
-    - data/demo/manifests/shop.parquet
-    - results/demo/models/pretrain-album
-    - results/demo/models/pretrain-shop
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/shop.held.npy
-    - data/demo/features/clip/album.0.npy
-    - data/demo/features/clip/shop.0.npy
-    outs:
-    - results/demo/models/mhcg-album:
-        persist: true
-    - results/demo/models/mhcg-shop:
-        persist: true
-    - results/demo/scores/likelihoods-mhcg.parquet:
-        persist: true
-        cache: false
-    - results/demo/scores/turns-mhcg.parquet:
-        persist: true
-        cache: false
-    - data/demo/receipts/game-mhcg.json:
-        persist: true
-  pretrain-album:
-    cmd: captionlab job pretrain --wildcards agent=album seed= --inputs manifest=data/demo/manifests/album.parquet features=data/demo/features/clip/album.held.npy features=data/demo/features/clip/album.0.npy texts=data/demo/texts/album.pretrain.npy val_texts=data/demo/texts/album.val.npy --outputs model=results/demo/models/pretrain-album history=results/demo/history/pretrain-album.csv
-    deps:
-    - data/demo/fingerprints/pretrain-album
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/album.0.npy
-    - data/demo/texts/album.pretrain.npy
-    - data/demo/texts/album.val.npy
-    outs:
-    - results/demo/models/pretrain-album:
-        persist: true
-    - results/demo/history/pretrain-album.csv:
-        persist: true
-        cache: false
-    - data/demo/receipts/pretrain-album.json:
-        persist: true
-  pretrain-shop:
-    cmd: captionlab job pretrain --wildcards agent=shop seed= --inputs manifest=data/demo/manifests/shop.parquet features=data/demo/features/clip/shop.held.npy features=data/demo/features/clip/shop.0.npy texts=data/demo/texts/shop.pretrain.npy val_texts=data/demo/texts/shop.val.npy --outputs model=results/demo/models/pretrain-shop history=results/demo/history/pretrain-shop.csv
-    deps:
-    - data/demo/fingerprints/pretrain-shop
-    - data/demo/manifests/shop.parquet
-    - data/demo/features/clip/shop.held.npy
-    - data/demo/features/clip/shop.0.npy
-    - data/demo/texts/shop.pretrain.npy
-    - data/demo/texts/shop.val.npy
-    outs:
-    - results/demo/models/pretrain-shop:
-        persist: true
-    - results/demo/history/pretrain-shop.csv:
-        persist: true
-        cache: false
-    - data/demo/receipts/pretrain-shop.json:
-        persist: true
-  report:
-    cmd: captionlab job report --inputs fusion=results/demo/scores/fusion-album.parquet fusion=results/demo/scores/fusion-shop.parquet agreement=results/demo/scores/agreement.parquet diffusion=results/demo/scores/diffusion.parquet likelihoods=results/demo/scores/likelihoods-finetune.parquet likelihoods=results/demo/scores/likelihoods-mhcg.parquet turns=results/demo/scores/turns-mhcg.parquet tables=results/demo/tables/fusion.csv tables=results/demo/tables/agreement.csv tables=results/demo/tables/diffusion.csv tables=results/demo/tables/claims.csv tables=results/demo/tables/likelihood.csv tables=results/demo/tables/acceptance.csv tables=results/demo/tables/new_words.csv tables=results/demo/tables/gap_closed.csv tables=results/demo/tables/seeds.csv figures=results/demo/figures/likelihood.png figures=results/demo/figures/acceptance.png figures=results/demo/figures/training.png manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet summary=results/demo/data.json --outputs page=results/demo/report.html
-    deps:
-    - data/demo/fingerprints/report
-    - results/demo/scores/fusion-album.parquet
-    - results/demo/scores/fusion-shop.parquet
-    - results/demo/scores/agreement.parquet
-    - results/demo/scores/diffusion.parquet
-    - results/demo/scores/likelihoods-finetune.parquet
-    - results/demo/scores/likelihoods-mhcg.parquet
-    - results/demo/scores/turns-mhcg.parquet
-    - results/demo/tables/fusion.csv
-    - results/demo/tables/agreement.csv
-    - results/demo/tables/diffusion.csv
-    - results/demo/tables/claims.csv
-    - results/demo/tables/likelihood.csv
-    - results/demo/tables/acceptance.csv
-    - results/demo/tables/new_words.csv
-    - results/demo/tables/gap_closed.csv
-    - results/demo/tables/seeds.csv
-    - results/demo/figures/likelihood.png
-    - results/demo/figures/acceptance.png
-    - results/demo/figures/training.png
-    - data/demo/manifests/album.parquet
-    - data/demo/manifests/shop.parquet
-    - results/demo/data.json
-    outs:
-    - results/demo/report.html:
-        persist: true
-    - data/demo/receipts/report.json:
-        persist: true
   scenes-album:
-    cmd: captionlab job scenes --wildcards dataset=album --outputs scenes=data/demo/scenes/album
+    cmd: captionlab job scenes-album
     deps:
     - data/demo/fingerprints/scenes-album
     outs:
@@ -278,7 +17,7 @@ stages:
     - data/demo/receipts/scenes-album.json:
         persist: true
   scenes-shop:
-    cmd: captionlab job scenes --wildcards dataset=shop --outputs scenes=data/demo/scenes/shop
+    cmd: captionlab job scenes-shop
     deps:
     - data/demo/fingerprints/scenes-shop
     outs:
@@ -286,78 +25,8 @@ stages:
         persist: true
     - data/demo/receipts/scenes-shop.json:
         persist: true
-  score_agreement:
-    cmd: captionlab job score_agreement --wildcards seed= --inputs captions=results/demo/captions/pretrain-album captions=results/demo/captions/pretrain-shop captions=results/demo/captions/finetune-album captions=results/demo/captions/finetune-shop captions=results/demo/captions/mhcg-album captions=results/demo/captions/mhcg-shop turns=results/demo/scores/turns-mhcg.parquet --outputs scores=results/demo/scores/agreement.parquet
-    deps:
-    - data/demo/fingerprints/score_agreement
-    - results/demo/captions/pretrain-album
-    - results/demo/captions/pretrain-shop
-    - results/demo/captions/finetune-album
-    - results/demo/captions/finetune-shop
-    - results/demo/captions/mhcg-album
-    - results/demo/captions/mhcg-shop
-    - results/demo/scores/turns-mhcg.parquet
-    outs:
-    - results/demo/scores/agreement.parquet:
-        persist: true
-        cache: false
-    - data/demo/receipts/score_agreement.json:
-        persist: true
-  score_diffusion:
-    cmd: captionlab job score_diffusion --wildcards seed= --inputs manifest=data/demo/manifests/album.parquet features=data/demo/features/clip/album.held.npy captions=results/demo/captions/classifier.json captions=results/demo/captions/classifier_free.json captions=results/demo/captions/classifier_unguided.json --outputs scores=results/demo/scores/diffusion.parquet
-    deps:
-    - data/demo/fingerprints/score_diffusion
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/album.held.npy
-    - results/demo/captions/classifier.json
-    - results/demo/captions/classifier_free.json
-    - results/demo/captions/classifier_unguided.json
-    outs:
-    - results/demo/scores/diffusion.parquet:
-        persist: true
-        cache: false
-    - data/demo/receipts/score_diffusion.json:
-        persist: true
-  score_fusion-album:
-    cmd: captionlab job score_fusion --wildcards dataset=album seed= --inputs manifest=data/demo/manifests/album.parquet manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet features=data/demo/features/clip/album.held.npy captions=results/demo/captions/pretrain-album captions=results/demo/captions/pretrain-shop captions=results/demo/captions/finetune-album captions=results/demo/captions/finetune-shop captions=results/demo/captions/mhcg-album captions=results/demo/captions/mhcg-shop --outputs scores=results/demo/scores/fusion-album.parquet
-    deps:
-    - data/demo/fingerprints/score_fusion-album
-    - data/demo/manifests/album.parquet
-    - data/demo/manifests/shop.parquet
-    - data/demo/features/clip/album.held.npy
-    - results/demo/captions/pretrain-album
-    - results/demo/captions/pretrain-shop
-    - results/demo/captions/finetune-album
-    - results/demo/captions/finetune-shop
-    - results/demo/captions/mhcg-album
-    - results/demo/captions/mhcg-shop
-    outs:
-    - results/demo/scores/fusion-album.parquet:
-        persist: true
-        cache: false
-    - data/demo/receipts/score_fusion-album.json:
-        persist: true
-  score_fusion-shop:
-    cmd: captionlab job score_fusion --wildcards dataset=shop seed= --inputs manifest=data/demo/manifests/shop.parquet manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet features=data/demo/features/clip/shop.held.npy captions=results/demo/captions/pretrain-album captions=results/demo/captions/pretrain-shop captions=results/demo/captions/finetune-album captions=results/demo/captions/finetune-shop captions=results/demo/captions/mhcg-album captions=results/demo/captions/mhcg-shop --outputs scores=results/demo/scores/fusion-shop.parquet
-    deps:
-    - data/demo/fingerprints/score_fusion-shop
-    - data/demo/manifests/shop.parquet
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/shop.held.npy
-    - results/demo/captions/pretrain-album
-    - results/demo/captions/pretrain-shop
-    - results/demo/captions/finetune-album
-    - results/demo/captions/finetune-shop
-    - results/demo/captions/mhcg-album
-    - results/demo/captions/mhcg-shop
-    outs:
-    - results/demo/scores/fusion-shop.parquet:
-        persist: true
-        cache: false
-    - data/demo/receipts/score_fusion-shop.json:
-        persist: true
   split:
-    cmd: captionlab job split --inputs scenes=data/demo/scenes/album scenes=data/demo/scenes/shop --outputs manifests=data/demo/manifests/album.parquet manifests=data/demo/manifests/shop.parquet summary=results/demo/data.json
+    cmd: captionlab job split
     deps:
     - data/demo/fingerprints/split
     - data/demo/scenes/album
@@ -367,66 +36,732 @@ stages:
         persist: true
     - data/demo/manifests/shop.parquet:
         persist: true
+    - data/demo/manifests/terms.json:
+        persist: true
     - results/demo/data.json:
         persist: true
         cache: false
     - data/demo/receipts/split.json:
         persist: true
+  features-album-clip-held:
+    cmd: captionlab job features-album-clip-held
+    deps:
+    - data/demo/fingerprints/features-album-clip-held
+    - data/demo/manifests/album.parquet
+    outs:
+    - data/demo/features/clip/album.held.npy:
+        persist: true
+    - data/demo/receipts/features-album-clip-held.json:
+        persist: true
+  features-album-clip-0:
+    cmd: captionlab job features-album-clip-0
+    deps:
+    - data/demo/fingerprints/features-album-clip-0
+    - data/demo/manifests/album.parquet
+    outs:
+    - data/demo/features/clip/album.0.npy:
+        persist: true
+    - data/demo/receipts/features-album-clip-0.json:
+        persist: true
+  features-shop-clip-held:
+    cmd: captionlab job features-shop-clip-held
+    deps:
+    - data/demo/fingerprints/features-shop-clip-held
+    - data/demo/manifests/shop.parquet
+    outs:
+    - data/demo/features/clip/shop.held.npy:
+        persist: true
+    - data/demo/receipts/features-shop-clip-held.json:
+        persist: true
+  features-shop-clip-0:
+    cmd: captionlab job features-shop-clip-0
+    deps:
+    - data/demo/fingerprints/features-shop-clip-0
+    - data/demo/manifests/shop.parquet
+    outs:
+    - data/demo/features/clip/shop.0.npy:
+        persist: true
+    - data/demo/receipts/features-shop-clip-0.json:
+        persist: true
+  texts-album-clip-all:
+    cmd: captionlab job texts-album-clip-all
+    deps:
+    - data/demo/fingerprints/texts-album-clip-all
+    - data/demo/manifests/album.parquet
+    outs:
+    - data/demo/texts/clip/album.all.val.npy:
+        persist: true
+    - data/demo/texts/clip/album.all.pretrain.npy:
+        persist: true
+    - data/demo/receipts/texts-album-clip-all.json:
+        persist: true
+  texts-shop-clip-all:
+    cmd: captionlab job texts-shop-clip-all
+    deps:
+    - data/demo/fingerprints/texts-shop-clip-all
+    - data/demo/manifests/shop.parquet
+    outs:
+    - data/demo/texts/clip/shop.all.val.npy:
+        persist: true
+    - data/demo/texts/clip/shop.all.pretrain.npy:
+        persist: true
+    - data/demo/receipts/texts-shop-clip-all.json:
+        persist: true
+  pretrain-album:
+    cmd: captionlab job pretrain-album
+    deps:
+    - data/demo/fingerprints/pretrain-album
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/album.0.npy
+    - data/demo/texts/clip/album.all.val.npy
+    - data/demo/texts/clip/album.all.pretrain.npy
+    outs:
+    - results/demo/models/pretrain-album:
+        persist: true
+    - results/demo/history/pretrain-album.csv:
+        persist: true
+        cache: false
+    - data/demo/receipts/pretrain-album.json:
+        persist: true
+  pretrain-shop:
+    cmd: captionlab job pretrain-shop
+    deps:
+    - data/demo/fingerprints/pretrain-shop
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - data/demo/features/clip/shop.0.npy
+    - data/demo/texts/clip/shop.all.val.npy
+    - data/demo/texts/clip/shop.all.pretrain.npy
+    outs:
+    - results/demo/models/pretrain-shop:
+        persist: true
+    - results/demo/history/pretrain-shop.csv:
+        persist: true
+        cache: false
+    - data/demo/receipts/pretrain-shop.json:
+        persist: true
+  caption-test-pretrain:
+    cmd: captionlab job caption-test-pretrain
+    deps:
+    - data/demo/fingerprints/caption-test-pretrain
+    - results/demo/models/pretrain-album
+    - results/demo/models/pretrain-shop
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/pretrain-album/album.test.json:
+        persist: true
+    - results/demo/captions/pretrain-album/album.game.json:
+        persist: true
+    - results/demo/captions/pretrain-album/shop.test.json:
+        persist: true
+    - results/demo/captions/pretrain-album/shop.game.json:
+        persist: true
+    - results/demo/captions/pretrain-shop/album.test.json:
+        persist: true
+    - results/demo/captions/pretrain-shop/album.game.json:
+        persist: true
+    - results/demo/captions/pretrain-shop/shop.test.json:
+        persist: true
+    - results/demo/captions/pretrain-shop/shop.game.json:
+        persist: true
+    - data/demo/receipts/caption-test-pretrain.json:
+        persist: true
+  score-test-pretrain:
+    cmd: captionlab job score-test-pretrain
+    deps:
+    - data/demo/fingerprints/score-test-pretrain
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - results/demo/captions/pretrain-album/album.test.json
+    - results/demo/captions/pretrain-album/shop.test.json
+    - results/demo/captions/pretrain-shop/album.test.json
+    - results/demo/captions/pretrain-shop/shop.test.json
+    outs:
+    - results/demo/scores/test-pretrain.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-test-pretrain.json:
+        persist: true
+  caption-val-pretrain:
+    cmd: captionlab job caption-val-pretrain
+    deps:
+    - data/demo/fingerprints/caption-val-pretrain
+    - results/demo/models/pretrain-album
+    - results/demo/models/pretrain-shop
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/pretrain-album/album.val.json:
+        persist: true
+    - results/demo/captions/pretrain-album/shop.val.json:
+        persist: true
+    - results/demo/captions/pretrain-shop/album.val.json:
+        persist: true
+    - results/demo/captions/pretrain-shop/shop.val.json:
+        persist: true
+    - data/demo/receipts/caption-val-pretrain.json:
+        persist: true
+  score-val-pretrain:
+    cmd: captionlab job score-val-pretrain
+    deps:
+    - data/demo/fingerprints/score-val-pretrain
+    - data/demo/manifests/album.parquet
+    - data/demo/manifests/shop.parquet
+    - results/demo/captions/pretrain-album/album.val.json
+    - results/demo/captions/pretrain-album/shop.val.json
+    - results/demo/captions/pretrain-shop/album.val.json
+    - results/demo/captions/pretrain-shop/shop.val.json
+    outs:
+    - results/demo/scores/validation-pretrain.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-val-pretrain.json:
+        persist: true
+  finetune:
+    cmd: captionlab job finetune
+    deps:
+    - data/demo/fingerprints/finetune
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/album.0.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - results/demo/models/pretrain-album
+    - data/demo/features/clip/shop.0.npy
+    - results/demo/models/pretrain-shop
+    outs:
+    - results/demo/models/finetune-album:
+        persist: true
+    - results/demo/models/finetune-shop:
+        persist: true
+    - results/demo/history/finetune.csv:
+        persist: true
+        cache: false
+    - results/demo/scores/likelihoods-finetune.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/finetune.json:
+        persist: true
+  caption-test-finetune:
+    cmd: captionlab job caption-test-finetune
+    deps:
+    - data/demo/fingerprints/caption-test-finetune
+    - results/demo/models/finetune-album
+    - results/demo/models/finetune-shop
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/finetune-album/album.test.json:
+        persist: true
+    - results/demo/captions/finetune-album/album.game.json:
+        persist: true
+    - results/demo/captions/finetune-album/shop.test.json:
+        persist: true
+    - results/demo/captions/finetune-album/shop.game.json:
+        persist: true
+    - results/demo/captions/finetune-shop/album.test.json:
+        persist: true
+    - results/demo/captions/finetune-shop/album.game.json:
+        persist: true
+    - results/demo/captions/finetune-shop/shop.test.json:
+        persist: true
+    - results/demo/captions/finetune-shop/shop.game.json:
+        persist: true
+    - data/demo/receipts/caption-test-finetune.json:
+        persist: true
+  score-test-finetune:
+    cmd: captionlab job score-test-finetune
+    deps:
+    - data/demo/fingerprints/score-test-finetune
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - results/demo/captions/finetune-album/album.test.json
+    - results/demo/captions/finetune-album/shop.test.json
+    - results/demo/captions/finetune-shop/album.test.json
+    - results/demo/captions/finetune-shop/shop.test.json
+    outs:
+    - results/demo/scores/test-finetune.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-test-finetune.json:
+        persist: true
+  caption-val-finetune:
+    cmd: captionlab job caption-val-finetune
+    deps:
+    - data/demo/fingerprints/caption-val-finetune
+    - results/demo/models/finetune-album
+    - results/demo/models/finetune-shop
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/finetune-album/album.val.json:
+        persist: true
+    - results/demo/captions/finetune-album/shop.val.json:
+        persist: true
+    - results/demo/captions/finetune-shop/album.val.json:
+        persist: true
+    - results/demo/captions/finetune-shop/shop.val.json:
+        persist: true
+    - data/demo/receipts/caption-val-finetune.json:
+        persist: true
+  score-val-finetune:
+    cmd: captionlab job score-val-finetune
+    deps:
+    - data/demo/fingerprints/score-val-finetune
+    - data/demo/manifests/album.parquet
+    - data/demo/manifests/shop.parquet
+    - results/demo/captions/finetune-album/album.val.json
+    - results/demo/captions/finetune-album/shop.val.json
+    - results/demo/captions/finetune-shop/album.val.json
+    - results/demo/captions/finetune-shop/shop.val.json
+    outs:
+    - results/demo/scores/validation-finetune.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-val-finetune.json:
+        persist: true
+  mhcg:
+    cmd: captionlab job mhcg
+    deps:
+    - data/demo/fingerprints/mhcg
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/album.0.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - results/demo/models/pretrain-album
+    - data/demo/features/clip/shop.0.npy
+    - results/demo/models/pretrain-shop
+    outs:
+    - results/demo/models/mhcg-album:
+        persist: true
+    - results/demo/models/mhcg-shop:
+        persist: true
+    - results/demo/history/mhcg.csv:
+        persist: true
+        cache: false
+    - results/demo/scores/likelihoods-mhcg.parquet:
+        persist: true
+        cache: false
+    - results/demo/scores/turns-mhcg.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/mhcg.json:
+        persist: true
+  caption-test-mhcg:
+    cmd: captionlab job caption-test-mhcg
+    deps:
+    - data/demo/fingerprints/caption-test-mhcg
+    - results/demo/models/mhcg-album
+    - results/demo/models/mhcg-shop
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/mhcg-album/album.test.json:
+        persist: true
+    - results/demo/captions/mhcg-album/album.game.json:
+        persist: true
+    - results/demo/captions/mhcg-album/shop.test.json:
+        persist: true
+    - results/demo/captions/mhcg-album/shop.game.json:
+        persist: true
+    - results/demo/captions/mhcg-shop/album.test.json:
+        persist: true
+    - results/demo/captions/mhcg-shop/album.game.json:
+        persist: true
+    - results/demo/captions/mhcg-shop/shop.test.json:
+        persist: true
+    - results/demo/captions/mhcg-shop/shop.game.json:
+        persist: true
+    - data/demo/receipts/caption-test-mhcg.json:
+        persist: true
+  score-test-mhcg:
+    cmd: captionlab job score-test-mhcg
+    deps:
+    - data/demo/fingerprints/score-test-mhcg
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - results/demo/captions/mhcg-album/album.test.json
+    - results/demo/captions/mhcg-album/shop.test.json
+    - results/demo/captions/mhcg-shop/album.test.json
+    - results/demo/captions/mhcg-shop/shop.test.json
+    outs:
+    - results/demo/scores/test-mhcg.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-test-mhcg.json:
+        persist: true
+  caption-val-mhcg:
+    cmd: captionlab job caption-val-mhcg
+    deps:
+    - data/demo/fingerprints/caption-val-mhcg
+    - results/demo/models/mhcg-album
+    - results/demo/models/mhcg-shop
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/mhcg-album/album.val.json:
+        persist: true
+    - results/demo/captions/mhcg-album/shop.val.json:
+        persist: true
+    - results/demo/captions/mhcg-shop/album.val.json:
+        persist: true
+    - results/demo/captions/mhcg-shop/shop.val.json:
+        persist: true
+    - data/demo/receipts/caption-val-mhcg.json:
+        persist: true
+  score-val-mhcg:
+    cmd: captionlab job score-val-mhcg
+    deps:
+    - data/demo/fingerprints/score-val-mhcg
+    - data/demo/manifests/album.parquet
+    - data/demo/manifests/shop.parquet
+    - results/demo/captions/mhcg-album/album.val.json
+    - results/demo/captions/mhcg-album/shop.val.json
+    - results/demo/captions/mhcg-shop/album.val.json
+    - results/demo/captions/mhcg-shop/shop.val.json
+    outs:
+    - results/demo/scores/validation-mhcg.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-val-mhcg.json:
+        persist: true
+  classifier:
+    cmd: captionlab job classifier
+    deps:
+    - data/demo/fingerprints/classifier
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/album.0.npy
+    outs:
+    - results/demo/models/classifier:
+        persist: true
+    - results/demo/history/classifier.csv:
+        persist: true
+        cache: false
+    - data/demo/receipts/classifier.json:
+        persist: true
+  caption-test-classifier:
+    cmd: captionlab job caption-test-classifier
+    deps:
+    - data/demo/fingerprints/caption-test-classifier
+    - results/demo/models/classifier
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    outs:
+    - results/demo/captions/classifier/album.test.json:
+        persist: true
+    - data/demo/receipts/caption-test-classifier.json:
+        persist: true
+  score-test-classifier:
+    cmd: captionlab job score-test-classifier
+    deps:
+    - data/demo/fingerprints/score-test-classifier
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - results/demo/captions/classifier/album.test.json
+    outs:
+    - results/demo/scores/test-classifier.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-test-classifier.json:
+        persist: true
+  caption-val-classifier:
+    cmd: captionlab job caption-val-classifier
+    deps:
+    - data/demo/fingerprints/caption-val-classifier
+    - results/demo/models/classifier
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    outs:
+    - results/demo/captions/classifier/album.val.json:
+        persist: true
+    - data/demo/receipts/caption-val-classifier.json:
+        persist: true
+  score-val-classifier:
+    cmd: captionlab job score-val-classifier
+    deps:
+    - data/demo/fingerprints/score-val-classifier
+    - data/demo/manifests/album.parquet
+    - results/demo/captions/classifier/album.val.json
+    outs:
+    - results/demo/scores/validation-classifier.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-val-classifier.json:
+        persist: true
+  classifier_free:
+    cmd: captionlab job classifier_free
+    deps:
+    - data/demo/fingerprints/classifier_free
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/album.0.npy
+    outs:
+    - results/demo/models/classifier_free:
+        persist: true
+    - results/demo/history/classifier_free.csv:
+        persist: true
+        cache: false
+    - data/demo/receipts/classifier_free.json:
+        persist: true
+  caption-test-classifier_free:
+    cmd: captionlab job caption-test-classifier_free
+    deps:
+    - data/demo/fingerprints/caption-test-classifier_free
+    - results/demo/models/classifier_free
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    outs:
+    - results/demo/captions/classifier_free/album.test.json:
+        persist: true
+    - data/demo/receipts/caption-test-classifier_free.json:
+        persist: true
+  score-test-classifier_free:
+    cmd: captionlab job score-test-classifier_free
+    deps:
+    - data/demo/fingerprints/score-test-classifier_free
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - results/demo/captions/classifier_free/album.test.json
+    outs:
+    - results/demo/scores/test-classifier_free.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-test-classifier_free.json:
+        persist: true
+  caption-val-classifier_free:
+    cmd: captionlab job caption-val-classifier_free
+    deps:
+    - data/demo/fingerprints/caption-val-classifier_free
+    - results/demo/models/classifier_free
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    outs:
+    - results/demo/captions/classifier_free/album.val.json:
+        persist: true
+    - data/demo/receipts/caption-val-classifier_free.json:
+        persist: true
+  score-val-classifier_free:
+    cmd: captionlab job score-val-classifier_free
+    deps:
+    - data/demo/fingerprints/score-val-classifier_free
+    - data/demo/manifests/album.parquet
+    - results/demo/captions/classifier_free/album.val.json
+    outs:
+    - results/demo/scores/validation-classifier_free.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-val-classifier_free.json:
+        persist: true
+  caption-test-classifier_unguided:
+    cmd: captionlab job caption-test-classifier_unguided
+    deps:
+    - data/demo/fingerprints/caption-test-classifier_unguided
+    - results/demo/models/classifier
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    outs:
+    - results/demo/captions/classifier_unguided/album.test.json:
+        persist: true
+    - data/demo/receipts/caption-test-classifier_unguided.json:
+        persist: true
+  score-test-classifier_unguided:
+    cmd: captionlab job score-test-classifier_unguided
+    deps:
+    - data/demo/fingerprints/score-test-classifier_unguided
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - results/demo/captions/classifier_unguided/album.test.json
+    outs:
+    - results/demo/scores/test-classifier_unguided.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-test-classifier_unguided.json:
+        persist: true
+  caption-val-classifier_unguided:
+    cmd: captionlab job caption-val-classifier_unguided
+    deps:
+    - data/demo/fingerprints/caption-val-classifier_unguided
+    - results/demo/models/classifier
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    outs:
+    - results/demo/captions/classifier_unguided/album.val.json:
+        persist: true
+    - data/demo/receipts/caption-val-classifier_unguided.json:
+        persist: true
+  score-val-classifier_unguided:
+    cmd: captionlab job score-val-classifier_unguided
+    deps:
+    - data/demo/fingerprints/score-val-classifier_unguided
+    - data/demo/manifests/album.parquet
+    - results/demo/captions/classifier_unguided/album.val.json
+    outs:
+    - results/demo/scores/validation-classifier_unguided.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-val-classifier_unguided.json:
+        persist: true
+  retrieval:
+    cmd: captionlab job retrieval
+    deps:
+    - data/demo/fingerprints/retrieval
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/features/clip/album.0.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - data/demo/features/clip/shop.0.npy
+    outs:
+    - results/demo/models/retrieval:
+        persist: true
+    - data/demo/receipts/retrieval.json:
+        persist: true
+  caption-test-retrieval:
+    cmd: captionlab job caption-test-retrieval
+    deps:
+    - data/demo/fingerprints/caption-test-retrieval
+    - results/demo/models/retrieval
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/retrieval/album.test.json:
+        persist: true
+    - results/demo/captions/retrieval/shop.test.json:
+        persist: true
+    - data/demo/receipts/caption-test-retrieval.json:
+        persist: true
+  score-test-retrieval:
+    cmd: captionlab job score-test-retrieval
+    deps:
+    - data/demo/fingerprints/score-test-retrieval
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - results/demo/captions/retrieval/album.test.json
+    - results/demo/captions/retrieval/shop.test.json
+    outs:
+    - results/demo/scores/test-retrieval.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-test-retrieval.json:
+        persist: true
+  caption-val-retrieval:
+    cmd: captionlab job caption-val-retrieval
+    deps:
+    - data/demo/fingerprints/caption-val-retrieval
+    - results/demo/models/retrieval
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    outs:
+    - results/demo/captions/retrieval/album.val.json:
+        persist: true
+    - results/demo/captions/retrieval/shop.val.json:
+        persist: true
+    - data/demo/receipts/caption-val-retrieval.json:
+        persist: true
+  score-val-retrieval:
+    cmd: captionlab job score-val-retrieval
+    deps:
+    - data/demo/fingerprints/score-val-retrieval
+    - data/demo/manifests/album.parquet
+    - data/demo/manifests/shop.parquet
+    - results/demo/captions/retrieval/album.val.json
+    - results/demo/captions/retrieval/shop.val.json
+    outs:
+    - results/demo/scores/validation-retrieval.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/score-val-retrieval.json:
+        persist: true
+  agreement:
+    cmd: captionlab job agreement
+    deps:
+    - data/demo/fingerprints/agreement
+    - results/demo/scores/turns-mhcg.parquet
+    - results/demo/captions/pretrain-album/album.game.json
+    - results/demo/captions/pretrain-album/shop.game.json
+    - results/demo/captions/pretrain-shop/album.game.json
+    - results/demo/captions/pretrain-shop/shop.game.json
+    - results/demo/captions/finetune-album/album.game.json
+    - results/demo/captions/finetune-album/shop.game.json
+    - results/demo/captions/finetune-shop/album.game.json
+    - results/demo/captions/finetune-shop/shop.game.json
+    - results/demo/captions/mhcg-album/album.game.json
+    - results/demo/captions/mhcg-album/shop.game.json
+    - results/demo/captions/mhcg-shop/album.game.json
+    - results/demo/captions/mhcg-shop/shop.game.json
+    outs:
+    - results/demo/scores/agreement.parquet:
+        persist: true
+        cache: false
+    - data/demo/receipts/agreement.json:
+        persist: true
   tables:
-    cmd: captionlab job tables --inputs fusion=results/demo/scores/fusion-album.parquet fusion=results/demo/scores/fusion-shop.parquet agreement=results/demo/scores/agreement.parquet diffusion=results/demo/scores/diffusion.parquet likelihoods=results/demo/scores/likelihoods-finetune.parquet likelihoods=results/demo/scores/likelihoods-mhcg.parquet turns=results/demo/scores/turns-mhcg.parquet --outputs tidy=results/demo/tables/fusion.csv tidy=results/demo/tables/agreement.csv tidy=results/demo/tables/diffusion.csv tidy=results/demo/tables/claims.csv tidy=results/demo/tables/likelihood.csv tidy=results/demo/tables/acceptance.csv tidy=results/demo/tables/new_words.csv tidy=results/demo/tables/gap_closed.csv tidy=results/demo/tables/seeds.csv shown=results/demo/tables/fusion.md shown=results/demo/tables/fusion.tex shown=results/demo/tables/agreement.md shown=results/demo/tables/agreement.tex shown=results/demo/tables/diffusion.md shown=results/demo/tables/diffusion.tex shown=results/demo/tables/claims.md shown=results/demo/tables/claims.tex shown=results/demo/tables/likelihood.md shown=results/demo/tables/likelihood.tex shown=results/demo/tables/acceptance.md shown=results/demo/tables/acceptance.tex shown=results/demo/tables/new_words.md shown=results/demo/tables/new_words.tex shown=results/demo/tables/gap_closed.md shown=results/demo/tables/gap_closed.tex shown=results/demo/tables/examples_fusion.md shown=results/demo/tables/examples_fusion.tex shown=results/demo/tables/examples_agreement.md shown=results/demo/tables/examples_agreement.tex shown=results/demo/tables/examples_diffusion.md shown=results/demo/tables/examples_diffusion.tex metrics=results/demo/metrics.json
+    cmd: captionlab job tables
     deps:
     - data/demo/fingerprints/tables
-    - results/demo/scores/fusion-album.parquet
-    - results/demo/scores/fusion-shop.parquet
+    - results/demo/scores/test-pretrain.parquet
+    - results/demo/scores/validation-pretrain.parquet
+    - results/demo/scores/test-finetune.parquet
+    - results/demo/scores/validation-finetune.parquet
+    - results/demo/scores/test-mhcg.parquet
+    - results/demo/scores/validation-mhcg.parquet
+    - results/demo/scores/test-classifier.parquet
+    - results/demo/scores/validation-classifier.parquet
+    - results/demo/scores/test-classifier_free.parquet
+    - results/demo/scores/validation-classifier_free.parquet
+    - results/demo/scores/test-classifier_unguided.parquet
+    - results/demo/scores/validation-classifier_unguided.parquet
+    - results/demo/scores/test-retrieval.parquet
+    - results/demo/scores/validation-retrieval.parquet
     - results/demo/scores/agreement.parquet
-    - results/demo/scores/diffusion.parquet
     - results/demo/scores/likelihoods-finetune.parquet
     - results/demo/scores/likelihoods-mhcg.parquet
     - results/demo/scores/turns-mhcg.parquet
     outs:
-    - results/demo/tables/fusion.csv:
+    - results/demo/metrics.json:
         persist: true
         cache: false
-    - results/demo/tables/agreement.csv:
+    - results/demo/tables/leaderboard.csv:
         persist: true
         cache: false
-    - results/demo/tables/diffusion.csv:
+    - results/demo/tables/leaderboard.md:
         persist: true
         cache: false
-    - results/demo/tables/claims.csv:
-        persist: true
-        cache: false
-    - results/demo/tables/likelihood.csv:
-        persist: true
-        cache: false
-    - results/demo/tables/acceptance.csv:
-        persist: true
-        cache: false
-    - results/demo/tables/new_words.csv:
-        persist: true
-        cache: false
-    - results/demo/tables/gap_closed.csv:
+    - results/demo/tables/leaderboard.tex:
         persist: true
         cache: false
     - results/demo/tables/seeds.csv:
         persist: true
         cache: false
-    - results/demo/tables/fusion.md:
-        persist: true
-        cache: false
-    - results/demo/tables/fusion.tex:
-        persist: true
-        cache: false
-    - results/demo/tables/agreement.md:
-        persist: true
-        cache: false
-    - results/demo/tables/agreement.tex:
-        persist: true
-        cache: false
-    - results/demo/tables/diffusion.md:
-        persist: true
-        cache: false
-    - results/demo/tables/diffusion.tex:
+    - results/demo/tables/claims.csv:
         persist: true
         cache: false
     - results/demo/tables/claims.md:
@@ -435,10 +770,34 @@ stages:
     - results/demo/tables/claims.tex:
         persist: true
         cache: false
+    - results/demo/tables/fusion.csv:
+        persist: true
+        cache: false
+    - results/demo/tables/fusion.md:
+        persist: true
+        cache: false
+    - results/demo/tables/fusion.tex:
+        persist: true
+        cache: false
+    - results/demo/tables/agreement.csv:
+        persist: true
+        cache: false
+    - results/demo/tables/agreement.md:
+        persist: true
+        cache: false
+    - results/demo/tables/agreement.tex:
+        persist: true
+        cache: false
+    - results/demo/tables/likelihood.csv:
+        persist: true
+        cache: false
     - results/demo/tables/likelihood.md:
         persist: true
         cache: false
     - results/demo/tables/likelihood.tex:
+        persist: true
+        cache: false
+    - results/demo/tables/acceptance.csv:
         persist: true
         cache: false
     - results/demo/tables/acceptance.md:
@@ -447,10 +806,16 @@ stages:
     - results/demo/tables/acceptance.tex:
         persist: true
         cache: false
+    - results/demo/tables/new_words.csv:
+        persist: true
+        cache: false
     - results/demo/tables/new_words.md:
         persist: true
         cache: false
     - results/demo/tables/new_words.tex:
+        persist: true
+        cache: false
+    - results/demo/tables/gap_closed.csv:
         persist: true
         cache: false
     - results/demo/tables/gap_closed.md:
@@ -471,70 +836,115 @@ stages:
     - results/demo/tables/examples_agreement.tex:
         persist: true
         cache: false
+    - results/demo/tables/diffusion.csv:
+        persist: true
+        cache: false
+    - results/demo/tables/diffusion.md:
+        persist: true
+        cache: false
+    - results/demo/tables/diffusion.tex:
+        persist: true
+        cache: false
     - results/demo/tables/examples_diffusion.md:
         persist: true
         cache: false
     - results/demo/tables/examples_diffusion.tex:
         persist: true
         cache: false
-    - results/demo/metrics.json:
-        persist: true
-        cache: false
     - data/demo/receipts/tables.json:
         persist: true
-  text_features-album:
-    cmd: captionlab job text_features --wildcards agent=album --inputs manifest=data/demo/manifests/album.parquet --outputs pretrain=data/demo/texts/album.pretrain.npy val=data/demo/texts/album.val.npy
+  figures:
+    cmd: captionlab job figures
     deps:
-    - data/demo/fingerprints/text_features-album
-    - data/demo/manifests/album.parquet
+    - data/demo/fingerprints/figures
+    - results/demo/tables/likelihood.csv
+    - results/demo/tables/acceptance.csv
+    - results/demo/history/pretrain-album.csv
+    - results/demo/history/pretrain-shop.csv
+    - results/demo/history/classifier.csv
+    - results/demo/history/classifier_free.csv
     outs:
-    - data/demo/texts/album.pretrain.npy:
+    - results/demo/figures/likelihood.png:
         persist: true
-    - data/demo/texts/album.val.npy:
+        cache: false
+    - results/demo/figures/acceptance.png:
         persist: true
-    - data/demo/receipts/text_features-album.json:
+        cache: false
+    - results/demo/figures/training.png:
         persist: true
-  text_features-shop:
-    cmd: captionlab job text_features --wildcards agent=shop --inputs manifest=data/demo/manifests/shop.parquet --outputs pretrain=data/demo/texts/shop.pretrain.npy val=data/demo/texts/shop.val.npy
+        cache: false
+    - data/demo/receipts/figures.json:
+        persist: true
+  report:
+    cmd: captionlab job report
     deps:
-    - data/demo/fingerprints/text_features-shop
+    - data/demo/fingerprints/report
+    - results/demo/scores/test-pretrain.parquet
+    - results/demo/scores/validation-pretrain.parquet
+    - results/demo/scores/test-finetune.parquet
+    - results/demo/scores/validation-finetune.parquet
+    - results/demo/scores/test-mhcg.parquet
+    - results/demo/scores/validation-mhcg.parquet
+    - results/demo/scores/test-classifier.parquet
+    - results/demo/scores/validation-classifier.parquet
+    - results/demo/scores/test-classifier_free.parquet
+    - results/demo/scores/validation-classifier_free.parquet
+    - results/demo/scores/test-classifier_unguided.parquet
+    - results/demo/scores/validation-classifier_unguided.parquet
+    - results/demo/scores/test-retrieval.parquet
+    - results/demo/scores/validation-retrieval.parquet
+    - results/demo/scores/agreement.parquet
+    - results/demo/scores/likelihoods-finetune.parquet
+    - results/demo/scores/likelihoods-mhcg.parquet
+    - results/demo/scores/turns-mhcg.parquet
+    - results/demo/metrics.json
+    - results/demo/tables/leaderboard.csv
+    - results/demo/tables/leaderboard.md
+    - results/demo/tables/leaderboard.tex
+    - results/demo/tables/seeds.csv
+    - results/demo/tables/claims.csv
+    - results/demo/tables/claims.md
+    - results/demo/tables/claims.tex
+    - results/demo/tables/fusion.csv
+    - results/demo/tables/fusion.md
+    - results/demo/tables/fusion.tex
+    - results/demo/tables/agreement.csv
+    - results/demo/tables/agreement.md
+    - results/demo/tables/agreement.tex
+    - results/demo/tables/likelihood.csv
+    - results/demo/tables/likelihood.md
+    - results/demo/tables/likelihood.tex
+    - results/demo/tables/acceptance.csv
+    - results/demo/tables/acceptance.md
+    - results/demo/tables/acceptance.tex
+    - results/demo/tables/new_words.csv
+    - results/demo/tables/new_words.md
+    - results/demo/tables/new_words.tex
+    - results/demo/tables/gap_closed.csv
+    - results/demo/tables/gap_closed.md
+    - results/demo/tables/gap_closed.tex
+    - results/demo/tables/examples_fusion.md
+    - results/demo/tables/examples_fusion.tex
+    - results/demo/tables/examples_agreement.md
+    - results/demo/tables/examples_agreement.tex
+    - results/demo/tables/diffusion.csv
+    - results/demo/tables/diffusion.md
+    - results/demo/tables/diffusion.tex
+    - results/demo/tables/examples_diffusion.md
+    - results/demo/tables/examples_diffusion.tex
+    - results/demo/figures/likelihood.png
+    - results/demo/figures/acceptance.png
+    - results/demo/figures/training.png
+    - data/demo/manifests/album.parquet
     - data/demo/manifests/shop.parquet
+    - results/demo/data.json
     outs:
-    - data/demo/texts/shop.pretrain.npy:
+    - results/demo/report.html:
         persist: true
-    - data/demo/texts/shop.val.npy:
-        persist: true
-    - data/demo/receipts/text_features-shop.json:
-        persist: true
-  train_diffusion-classifier:
-    cmd: captionlab job train_diffusion --wildcards system=classifier seed= --inputs manifest=data/demo/manifests/album.parquet features=data/demo/features/clip/album.held.npy features=data/demo/features/clip/album.0.npy --outputs model=results/demo/models/classifier history=results/demo/history/classifier.csv
-    deps:
-    - data/demo/fingerprints/train_diffusion-classifier
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/album.0.npy
-    outs:
-    - results/demo/models/classifier:
-        persist: true
-    - results/demo/history/classifier.csv:
+    - results/demo/provenance.json:
         persist: true
         cache: false
-    - data/demo/receipts/train_diffusion-classifier.json:
-        persist: true
-  train_diffusion-classifier_free:
-    cmd: captionlab job train_diffusion --wildcards system=classifier_free seed= --inputs manifest=data/demo/manifests/album.parquet features=data/demo/features/clip/album.held.npy features=data/demo/features/clip/album.0.npy --outputs model=results/demo/models/classifier_free history=results/demo/history/classifier_free.csv
-    deps:
-    - data/demo/fingerprints/train_diffusion-classifier_free
-    - data/demo/manifests/album.parquet
-    - data/demo/features/clip/album.held.npy
-    - data/demo/features/clip/album.0.npy
-    outs:
-    - results/demo/models/classifier_free:
-        persist: true
-    - results/demo/history/classifier_free.csv:
-        persist: true
-        cache: false
-    - data/demo/receipts/train_diffusion-classifier_free.json:
+    - data/demo/receipts/report.json:
         persist: true
 metrics:
 - results/demo/metrics.json

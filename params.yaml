@@ -23,6 +23,9 @@ datasets:
     test: 70
     note: shop is generated pictograms with template captions, and says nothing about photographs.
 
+systems:
+  retrieval: {kind: retrieval}
+
 agents:
   album:
     encoder: clip

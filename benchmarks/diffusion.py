@@ -8,10 +8,10 @@ import torch
 
 from benchmarks.measure import Work
 from captionlab import score
-from captionlab.config import Denoising, Steering
+from captionlab.captioners.diffusion.sampling import caption
+from captionlab.captioners.diffusion.settings import Denoising, Steering
+from captionlab.captioners.diffusion.training import load_system
 from captionlab.data.manifest import Manifest
-from captionlab.diffusion.sampling import caption
-from captionlab.diffusion.systems import load_system
 from captionlab.encoders.store import Features
 from captionlab.pipeline.scaffold import create_study
 

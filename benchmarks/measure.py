@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from captionlab.cli import tune_process
+from captionlab.cli.process import tune_process
 
 
 @dataclass

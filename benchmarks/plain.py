@@ -11,10 +11,10 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from captionlab import runtime
+from captionlab.captioners.clipcap.agent import Agent
+from captionlab.captioners.clipcap.decoder import IGNORED, ClipCap
 from captionlab.config import Sampling
-from captionlab.fusion import player
-from captionlab.fusion.agent import Agent
-from captionlab.fusion.clipcap import IGNORED, ClipCap
+from captionlab.methods.game.der import DarkReplay
 
 
 def stock_agent(folder: Path) -> Agent:
@@ -35,12 +35,13 @@ def generate(decoder: ClipCap, z: Tensor, sampling: Sampling) -> list[str]:
     return [" ".join(text.split()) for text in decoder.tokenizer.decode_batch(tokens.tolist())]
 
 
-class Player(player.Player):
+class Learner(DarkReplay):
     """The authors' way: no cache in decoding or for caption vectors, captions padded to 40, and stored logits."""
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self.buffer_tokens = self._padded(self.buffer_captions)
+    def __init__(self, *args: Any, **named: Any) -> None:
+        super().__init__(*args, **named)
+        self.player.text_vectors, self.agent_state.propose = self.text_vectors, self.propose
+        self.buffer_tokens = self._padded(self.player.memory_captions)
         with torch.no_grad():
             self.stored = self._logits(self.buffer_z, self.buffer_tokens)
 
@@ -48,7 +49,7 @@ class Player(player.Player):
         return {}
 
     def _padded(self, captions: Sequence[str]) -> Tensor:
-        tokens = self.agent.decoder.tokenize(captions).to(self.z.device)
+        tokens = self.agent.decoder.tokenize(captions).to(self.agent_state.z.device)
         return F.pad(tokens, (0, self.agent.decoder.settings.max_tokens - tokens.shape[1]), value=IGNORED)
 
     def _logits(self, z: Tensor, tokens: Tensor) -> Tensor:
@@ -57,12 +58,12 @@ class Player(player.Player):
         return decoder.lm(inputs_embeds=inputs, use_cache=False).logits[:, decoder.settings.prefix - 1 : -1]
 
     def text_vectors(self, captions: Sequence[str]) -> Tensor:
-        return torch.from_numpy(self.encode(captions)).to(self.z.device)
+        return torch.from_numpy(self.player.encode(captions))
 
     @torch.no_grad()
     def propose(self, images: np.ndarray | slice = slice(None), pretrained: bool = False) -> list[str]:
         decoder, sampling = self.agent.decoder, self.settings.sampling
-        inputs = decoder.prefix(self.z[images])
+        inputs = decoder.prefix(self.agent_state.z[images])
         tokens = inputs.new_empty(len(inputs), 0, dtype=torch.long)
         while tokens.shape[1] < decoder.settings.max_tokens and not (ended := (tokens == decoder.end).any(1)).all():
             logits = decoder.lm(inputs_embeds=inputs, use_cache=False).logits[:, -1]
@@ -75,8 +76,8 @@ class Player(player.Player):
             inputs = torch.cat([inputs, decoder.lm.get_input_embeddings()(drawn)], 1)
         return [" ".join(text.split()) for text in decoder.tokenizer.decode_batch(tokens.tolist())]
 
-    def update_decoder(self, seed: int) -> None:
-        settings, tokens, decoder = self.settings, self._padded(self.captions), self.agent.decoder.train()
+    def update_decoder(self, seed: int) -> float:
+        settings, tokens, decoder = self.settings, self._padded(self.player.held), self.agent.decoder.train()
         weights = [p for p in decoder.parameters() if p.requires_grad]
         optimizer = torch.optim.AdamW(weights, settings.decoder_lr, weight_decay=0)
 
@@ -88,9 +89,10 @@ class Player(player.Player):
                 dark, replay = torch.randint(len(self.stored), (2, len(rows)))
                 now, real = self._logits(self.buffer_z[dark], self.buffer_tokens[dark]), self.buffer_tokens[dark] >= 0
                 drift = F.mse_loss(now[real], self.stored[dark][real])
-                loss = likelihood(self.z[rows], tokens[rows]) + settings.der_alpha * drift
+                loss = likelihood(self.agent_state.z[rows], tokens[rows]) + settings.der_alpha * drift
                 (loss + settings.der_beta * likelihood(self.buffer_z[replay], self.buffer_tokens[replay])).backward()
                 torch.nn.utils.clip_grad_norm_(weights, 1.0)
                 optimizer.step()
                 optimizer.zero_grad()
         decoder.eval()
+        return loss.item()

@@ -3,6 +3,7 @@
 Memory is the peak of anonymous resident pages, so mapped files are left out. It needs Linux.
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -53,6 +54,7 @@ def main(sizes: list[int]) -> None:
     print("| Rows | Job | Processor seconds | Peak GB |\n|---|---|---|---|")
     for rows in sizes:
         with tempfile.TemporaryDirectory() as scratch:
+            os.environ["CAPTIONLAB_CACHE"] = f"{scratch}/.captionlab/cache"
             create_study(study := Path(scratch), "small")
             generate(study / "data/sources/web", rows)
             values = read_yaml(study / "params.yaml")
@@ -66,7 +68,7 @@ def main(sizes: list[int]) -> None:
                 "split",
                 "features-web-clip-held",
                 "features-web-clip-0",
-                "text_features-web",
+                "texts-web-clip-500",
                 "pretrain-web",
             ):
                 seconds, peak = measure(stages[job]["cmd"], study)

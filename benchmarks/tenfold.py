@@ -4,6 +4,7 @@ The study has every target, and about a tenth of the demo's epochs. It needs the
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,8 +16,11 @@ from ruamel.yaml import YAML
 
 from captionlab.data.manifest import Manifest
 from captionlab.files import read_json, write_json
+from captionlab.jobs.graph import Graph
+from captionlab.jobs.layout import Layout
 from captionlab.pipeline.scaffold import create_study
 from captionlab.pipeline.settings import merged, read_yaml
+from captionlab.study.settings import Study
 
 SCALES = (1, 10)
 BRIEF = {
@@ -38,6 +42,7 @@ def seconds(command: str, study: Path) -> float:
 
 def time_study(study: Path, scale: int, cores: str) -> dict[str, float]:
     create_study(study, "demo")
+    os.environ["CAPTIONLAB_CACHE"] = str(study.resolve() / ".captionlab/cache")  # So that every picture is encoded.
     values = merged(read_yaml(study / "params.yaml"), BRIEF)
     for dataset in values["datasets"].values():
         dataset |= {role: dataset[role] * scale for role in ("pretrain", "game", "val", "test")}
@@ -59,9 +64,10 @@ def time_study(study: Path, scale: int, cores: str) -> dict[str, float]:
     times["`captionlab score`"] = seconds(f"captionlab score {scoring} --bertscore-model roberta-base", study)
 
     rules: Counter[str] = Counter()
-    for receipt in sorted(study.glob("data/demo/receipts/*.json")):
-        rules[receipt.stem.partition("-")[0]] += read_json(receipt)["seconds"]
-    return times | {f"Stage `{rule}`": total for rule, total in rules.items()}
+    for job in Graph(Layout(Study.model_validate(values))).jobs.values():
+        if (study / job.receipt).exists():
+            rules[type(job).__name__] += read_json(study / job.receipt)["seconds"]
+    return times | {f"Jobs of the kind `{rule}`": total for rule, total in rules.items()}
 
 
 def main() -> None:

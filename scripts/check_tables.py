@@ -2,33 +2,36 @@
 
 python scripts/check_tables.py compare COMMITTED NEW    two runs' tables agree within the tolerance
 python scripts/check_tables.py rebuild NAME             results/NAME/tables follow exactly from results/NAME/scores
+python scripts/check_tables.py write NAME               make them follow, after a change to the tables' code
 """
 
 import filecmp
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
-from ruamel.yaml import YAML
 
-from captionlab.pipeline.scaffold import create_study
-from captionlab.pipeline.settings import read_yaml
+from captionlab.jobs.graph import Graph
+from captionlab.jobs.layout import Layout
+from captionlab.pipeline.settings import PARAMS, load_study
 
-# Another processor rounds differently, and training magnifies that into other captions, as another seed
-# would. So a value may move by this share of its metric's largest committed value.
-TOLERANCE = 0.35
+# Another processor rounds differently, and training magnifies that into other captions, as another seed would.
+# So a value may move by this many widths of its committed interval, plus this share of itself.
+WIDTHS, SHARE = 1.0, 0.1
+COMPARED = {
+    "leaderboard": ["system", "dataset", "split", "metric"],
+    "agreement": ["method", "metric"],
+    "acceptance": ["listener", "round"],
+}
 
 
 def compare(committed: Path, new: Path) -> list[str]:
     faults = []
-    for name in ("fusion", "agreement", "diffusion"):
+    for name, keys in COMPARED.items():
         old, now = (pd.read_csv(folder / f"{name}.csv") for folder in (committed, new))
-        keys = list(old.loc[:, :"metric"])
         both = old.merge(now, "outer", keys, suffixes=("", "_new"))
-        allowed = TOLERANCE * both.groupby("metric")["value"].transform("max")
+        allowed = WIDTHS * (both["high"] - both["low"]) + SHARE * both["value"].abs()
         moved = (both["value_new"] - both["value"]).abs()
         print(f"{name}: the largest move is {(moved / allowed).max():.0%} of the tolerance")
         for row in both[~(moved <= allowed)].to_dict("records"):
@@ -36,22 +39,25 @@ def compare(committed: Path, new: Path) -> list[str]:
     return faults
 
 
+def write_tables(name: str, folder: Path) -> list[Path]:
+    """From whichever of the study's scores are in results/NAME. Returns the files, within `folder`."""
+    layout = Layout(load_study([PARAMS if name == "demo" else Path(f"workflow/presets/{name}.yaml")]))
+    marks = {"fusion_comparison": "costs.csv", "diffusion_comparison": "sweep-masked.parquet"}
+    job = Graph(layout, [target for target, mark in marks.items() if (layout.results / "scores" / mark).exists()]).jobs[
+        "tables"
+    ]
+    job.files = {kind: [path for path in paths if path.exists()] for kind, paths in job.files.items()}
+    job.drafts = {path: folder / path.relative_to(layout.results) for path in job.outputs()}
+    job.run()
+    return [path.relative_to(folder) for path in job.drafts.values()]
+
+
 def rebuild(name: str) -> list[str]:
     results = Path("results", name)
     with tempfile.TemporaryDirectory() as scratch:
-        create_study(study := Path(scratch), name)
-        shutil.copytree(results / "scores", study / results / "scores")
-        made_for = {"fusion": "fusion_tables", "diffusion": "sweep_tables"}
-        compared = [paper for paper in made_for if any(results.glob(f"scores/{paper}*-comparison.parquet"))]
-        params = read_yaml(study / "params.yaml")
-        if params.get("targets", []) != (targets := [f"{paper}_comparison" for paper in compared]):
-            YAML().dump(params | {"targets": targets}, study / "params.yaml")
-            subprocess.run(["captionlab", "sync"], cwd=study, check=True)
-        for stage in ["tables", *map(made_for.get, compared)]:
-            subprocess.run(read_yaml(study / "dvc.yaml")["stages"][stage]["cmd"], shell=True, cwd=study, check=True)
-        made = [results / "metrics.json", *(p.relative_to(study) for p in (study / results / "tables").iterdir())]
-        _, different, missing = filecmp.cmpfiles(".", study, sorted({*made, *(results / "tables").iterdir()}), False)
-    return [f"{path} is not what the committed scores give" for path in different + missing]
+        files = {*write_tables(name, Path(scratch)), *(path.relative_to(results) for path in results.glob("tables/*"))}
+        _, different, missing = filecmp.cmpfiles(results, scratch, sorted(files), shallow=False)
+    return [f"{results / path} is not what the committed scores give" for path in different + missing]
 
 
 if __name__ == "__main__":
@@ -60,4 +66,7 @@ if __name__ == "__main__":
             sys.exit("\n".join(compare(Path(committed), Path(new))) or 0)
         case ["rebuild", name]:
             sys.exit("\n".join(rebuild(name)) or 0)
-    sys.exit(__doc__)
+        case ["write", name]:
+            write_tables(name, Path("results", name))
+        case _:
+            sys.exit(__doc__)

@@ -30,6 +30,11 @@ def clip():
     return Clip("ViT-B-32-quickgelu", "openai")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["CAPTIONLAB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def _isolate(tmp_path, monkeypatch):
     monkeypatch.setattr(logging.getLogger("captionlab"), "handlers", [])

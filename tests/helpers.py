@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image
 from ruamel.yaml import YAML
 
 from captionlab import config
+from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.data.manifest import Pairs
 from captionlab.pipeline.settings import merged, read_yaml
 
@@ -38,11 +40,11 @@ def stored(features):
 
 
 def tiny_agent(width=8, seed=0, captions=CAPTIONS, **decoder):
-    from captionlab.fusion.agent import Agent
-    from captionlab.fusion.pretraining import new_agent
+    from captionlab.captioners.clipcap.agent import Agent
+    from captionlab.captioners.clipcap.pretraining import new_agent
 
     shape = {} if decoder.get("language_model") else COMPACT
-    settings = config.Agent(encoder="clip", adapter={"hidden": 16}, decoder=shape | {"max_tokens": 20} | decoder)
+    settings = AgentSettings(adapter={"hidden": 16}, decoder=shape | {"max_tokens": 20} | decoder)
     new_agent(settings, ENCODER, width, pairs(captions), seed).save(folder := Path(f"agent{seed}"))
     return Agent.load(folder)
 
@@ -51,7 +53,7 @@ def tiny_gpt2():
     """The folder of a random stand-in for a pretrained language model, without dropout."""
     from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
-    from captionlab.fusion.clipcap import train_tokenizer
+    from captionlab.captioners.clipcap.decoder import train_tokenizer
 
     shape = {"n_embd": 16, "n_layer": 1, "n_head": 2, "resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0}
     GPT2LMHeadModel(GPT2Config(vocab_size=300, **shape)).save_pretrained("tiny")
@@ -59,13 +61,28 @@ def tiny_gpt2():
     return "tiny"
 
 
-def tiny_player(seed=0, pool=None, width=8, agent=None, **game):
-    from captionlab.fusion.player import Player
+def tiny_game(**changes):
+    from captionlab.methods.game.settings import Game
 
-    settings = config.Game(**{"rounds": 2, "epochs": 1, "decoder_lr": 1e-2, "adapter_lr": 1e-2} | game)
-    pool = vectors("abcdef", width) if pool is None else pool
-    buffer = vectors(CAPTIONS, width), CAPTIONS
-    return Player(agent or tiny_agent(width, seed), lambda texts: vectors(texts, width), pool, buffer, settings)
+    return Game(**{"rounds": 2, "epochs": 1, "decoder_lr": 1e-2, "adapter_lr": 1e-2} | changes)
+
+
+def tiny_participant(seed=0, pool=None, width=8, agent=None):
+    from captionlab import Participant
+
+    pool, memory = vectors("abcdef", width) if pool is None else pool, (vectors(CAPTIONS, width), CAPTIONS)
+    return Participant(agent or tiny_agent(width, seed), lambda texts: vectors(texts, width), pool, memory)
+
+
+def vector_dataset(folder, count=60, seed=0):
+    """CLIP-sized vectors in four noisy clusters, each with its caption. Returns the dataset's settings."""
+    rng, kinds = np.random.default_rng(seed), np.arange(count) % len(CAPTIONS)
+    Path(folder, "metadata").mkdir(parents=True)
+    Path(folder, "img_emb").mkdir()
+    np.save(f"{folder}/img_emb/img_emb_0.npy", vectors(CAPTIONS, 512)[kinds] + 6 * rng.normal(size=(count, 512)))
+    table = pa.table({"image_path": [f"{i}.jpg" for i in range(count)], "caption": [CAPTIONS[k] for k in kinds]})
+    pq.write_table(table, f"{folder}/metadata/metadata_0.parquet")
+    return {"format": "embeddings", "path": str(Path(folder).resolve()), "encoder": "clip", "val": 12, "test": 12}
 
 
 def jpeg(number, side=32):

@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 
 from captionlab import score
+from captionlab.metrics.bleu import bleu
 from captionlab.metrics.bootstrap import estimate
-from captionlab.metrics.corpus import bleu, meteor
+from captionlab.metrics.meteor import meteor
 
 
 def simulated(rng, count):

@@ -9,9 +9,9 @@ from test_diffusion import TINY, trained
 from test_tuned_diffusion import SETTINGS
 
 from captionlab import Captioner, CaptionlabError, captioner
+from captionlab.captioners.diffusion.training import train_system
 from captionlab.cli import main
 from captionlab.data import pictures
-from captionlab.diffusion.systems import train_system
 from captionlab.encoders.store import Features
 
 

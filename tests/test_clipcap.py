@@ -7,13 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast, TopPLogitsWarper
 
-from captionlab import CaptionlabError, config
+from captionlab import CaptionlabError
+from captionlab.captioners.clipcap.agent import Agent
+from captionlab.captioners.clipcap.decoder import train_tokenizer
+from captionlab.captioners.clipcap.pretraining import new_agent, train_decoder
+from captionlab.captioners.clipcap.settings import AgentSettings
+from captionlab.captioners.decoding import next_tokens
 from captionlab.config import Sampling
 from captionlab.files import read_json, write_json
-from captionlab.fusion.agent import Agent
-from captionlab.fusion.clipcap import train_tokenizer
-from captionlab.fusion.decoding import next_tokens
-from captionlab.fusion.pretraining import new_agent, train_decoder
 
 GREEDY = Sampling(temperature=0)
 
@@ -56,7 +57,7 @@ def test_search_finds_the_captions_that_transformers_does(beams):
 
 def test_pretrained_gpt2_trains_and_decodes():
     captions, decoder = ["A red cat.", "Two birds fly."], {"prefix": 2, "max_tokens": 8, "epochs": 14, "lr": 5e-4}
-    agent = new_agent(config.Agent(encoder="clip", decoder=decoder), ENCODER, 8, pairs(captions), seed=0)
+    agent = new_agent(AgentSettings(decoder=decoder), ENCODER, 8, pairs(captions), seed=0)
     features = 4 * vectors(captions)
     history = train_decoder(agent, stored(features), pairs(captions), pairs(captions), seed=0)
     assert history[-1]["val"] < history[0]["val"] / 4

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from transformers.models.bert.modeling_bert import BertConfig, BertLayer
 
-from captionlab.config import Denoiser, Denoising
-from captionlab.diffusion.denoiser import Network
-from captionlab.diffusion.process import Process, square_root_schedule
-from captionlab.diffusion.sampling import caption
-from captionlab.diffusion.systems import load_system, train_system
+from captionlab.captioners.diffusion.denoiser import Network
+from captionlab.captioners.diffusion.process import Process, square_root_schedule
+from captionlab.captioners.diffusion.sampling import caption
+from captionlab.captioners.diffusion.settings import Denoiser, Denoising
+from captionlab.captioners.diffusion.training import load_system, train_system
 
 TINY = Denoiser(layers=1, width=32, heads=2, dropout=0, embedding=8, length=6, epochs=350, lr=1e-2, timesteps=100)
 

@@ -7,8 +7,8 @@ from helpers import CAPTIONS, pairs, stored, tiny_agent, vectors
 from test_diffusion import right_share, trained
 from test_game import played
 
+from captionlab.captioners.clipcap.pretraining import train_decoder
 from captionlab.config import Sampling
-from captionlab.fusion.pretraining import train_decoder
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -23,8 +23,8 @@ def test_the_decoder_trains_in_bf16_and_decodes():
 
 def test_the_game_runs():
     match = played("mhcg")
-    assert match.players["a"].z.is_cuda
-    assert np.isfinite([row["current"] for row in match.likelihoods]).all()
+    assert match.players["a"].agent_state.z.is_cuda
+    assert np.isfinite([row["current"] for row in match.monitor.records["likelihoods"]]).all()
 
 
 def test_guided_diffusion_finds_its_image():

@@ -9,10 +9,13 @@ from test_diffusion import TINY, trained
 from test_game import played
 from test_tuned_diffusion import SETTINGS
 
-from captionlab import kernels, training
-from captionlab.config import PUBLISHED, TUNED, Comparison, Denoising, Sampling
-from captionlab.diffusion import sampling
-from captionlab.fusion.pretraining import train_decoder
+from captionlab import kernels
+from captionlab.captioners.clipcap.pretraining import train_decoder
+from captionlab.captioners.diffusion import sampling
+from captionlab.captioners.diffusion.settings import Denoising
+from captionlab.config import Sampling
+from captionlab.study.sections import PUBLISHED, TUNED, Comparison
+from captionlab.training import loop
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
 
@@ -20,7 +23,7 @@ pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason
 @pytest.fixture
 def avx512(monkeypatch):
     monkeypatch.setattr(kernels, "AVX512", True)
-    for module in (training, sampling):
+    for module in (loop, sampling):
         monkeypatch.setattr(module, "has_bfloat16", lambda: True)
     AcceleratorState._reset_state(True)
     yield

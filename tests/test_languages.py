@@ -3,7 +3,7 @@
 import pytest
 
 from captionlab import CaptionlabError, score
-from captionlab.diffusion.vocabulary import Vocabulary
+from captionlab.captioners.diffusion.vocabulary import Vocabulary
 from captionlab.metrics.language import language_of
 from captionlab.text import words
 

@@ -8,7 +8,8 @@ import transformers
 from PIL import Image
 
 from captionlab import CaptionlabError, score
-from captionlab.metrics.names import METRICS
+from captionlab.metrics.corpus import Corpus
+from captionlab.metrics.metric import METRICS, metric_settings
 from captionlab.metrics.scorer import Scorer
 
 REFERENCES = {"red": ["a plain red square"], "blue": ["a plain blue square", "blue"]}
@@ -72,6 +73,7 @@ def test_siglip_prefers_the_right_caption(images):
 
 def test_vectors_allow_clip_s_but_not_the_scores_that_need_pictures():
     rows = pd.DataFrame({"system": "s", "image": ["1", "2"], "samples": [["a", "b"]] * 2, "references": [["a"]] * 2})
-    lacking = Scorer(clip_vectors={}).obstacles(METRICS, rows)
-    assert lacking == dict.fromkeys(["pac_s", "refpac_s", "siglip_s"], "needs pictures")
-    assert Scorer(picture=Image.open).obstacles(["pac_s"], rows) == {"pac_s": "needs weights"}
+    scorer, unlabelled = Scorer(metric_settings(list(METRICS), {})), dict.fromkeys(["chair", "chair_s"], "needs labels")
+    lacking = dict.fromkeys(["pac_s", "refpac_s", "siglip_s"], "needs pictures")
+    assert scorer.obstacles(Corpus(rows, clip_vectors={})) == lacking | unlabelled
+    assert scorer.obstacles(Corpus(rows, picture=Image.open))["pac_s"] == "needs weights"

@@ -16,7 +16,11 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 from captionlab import CaptionlabError, score
 from captionlab.metrics import java, ngrams, paraphrases
 from captionlab.metrics.bootstrap import estimate
-from captionlab.metrics.scorer import NGRAM, Scorer
+from captionlab.metrics.corpus import Corpus
+from captionlab.metrics.metric import metric_settings
+from captionlab.metrics.scorer import Scorer
+
+NGRAM = ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 
 WORDS = "a A the dog dogs puppy man's runs running big large, on top of near (red) 2 A. U.S. t-shirt couch sofa café"
 WORDS += " is able to can united states e-mail email &amp; don't do not"
@@ -42,7 +46,7 @@ def test_equals_stock_pycocoevalcap_on_clean_input(monkeypatch):
         for system, corpus in enumerate(corpora)
         for i, (ours, theirs) in enumerate(corpus)
     )
-    found = Scorer().score(rows, NGRAM)
+    found = Scorer(metric_settings(NGRAM, {})).score(Corpus(rows))
     for system, own in rows.groupby("system"):
         sides = (
             {i: [{"caption": c} for c in group] for i, group in enumerate(own[k])} for k in ("references", "samples")

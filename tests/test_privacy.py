@@ -9,8 +9,8 @@ import torch
 from helpers import commit, sh, tiny_agent, write
 
 from captionlab import AgentLearner, CaptionlabError
-from captionlab.checkpoints import Checkpoint
 from captionlab.cli import main
+from captionlab.training.checkpoints import Checkpoint
 
 PRIVATE = ["results/demo/report.html", "photos/a.JPG", "b.heic", "shards/0.tar.gz", "logs/demo/split.log"]
 SHARED = ["results/demo/figures/training.png", "results/demo/tables/fusion.csv"]

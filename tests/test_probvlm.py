@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import gennorm, kstest
 
-from captionlab.fusion.probvlm import GeneralisedGaussian
+from captionlab.captioners.clipcap.probvlm import GeneralisedGaussian
 
 dimension = st.tuples(
     st.floats(-5, 5), st.floats(-3, 2), st.floats(0.5, 3), st.floats(0.01, 4), st.sampled_from([-1, 1])

@@ -11,13 +11,14 @@ from playwright.sync_api import sync_playwright
 
 from captionlab.metrics.bootstrap import Estimate
 from captionlab.report.claims import claims_table, verdict
+from captionlab.report.gap import gap_closed
 from captionlab.report.grid import Grid
-from captionlab.report.layouts import grids
 from captionlab.report.page import render_page
 from captionlab.report.published import published
 from captionlab.report.results import Results, select
 from captionlab.report.sweep import sweep_table
-from captionlab.report.tidy import gap_closed, tidy_tables
+from captionlab.report.tables import shaped_tables, study_tables
+from captionlab.report.tidy import tidy_tables
 
 DEMO = ROOT / "results/demo"
 HOSTILE = r"<script>alert(1)</script> & % _x_ # | $ {} \input{x} [a](b) *b* `c` ~ ^ 猫"
@@ -25,14 +26,32 @@ HOSTILE = r"<script>alert(1)</script> & % _x_ # | $ {} \input{x} [a](b) *b* `c` 
 
 @pytest.fixture
 def results():
-    names = ("fusion", "agreement", "diffusion", "likelihoods", "turns")
-    return Results.read({name: sorted(DEMO.glob(f"scores/{name}*")) for name in names})
+    methods = ("pretrain", "finetune", "mhcg", "classifier", "classifier_free", "classifier_unguided")
+    files = {"scores": [f"test-{method}" for method in methods], "agreement": ["agreement"], "turns": ["turns-mhcg"]}
+    files["likelihoods"] = ["likelihoods-finetune", "likelihoods-mhcg"]
+    return Results.read({kind: [DEMO / f"scores/{name}.parquet" for name in names] for kind, names in files.items()})
 
 
 def test_gap_closed_gives_minus_24_percent_for_the_papers_table(results):
     results.fusion = select(published("fusion"), metric="bleu4").assign(seed=0, image="all")
     assert gap_closed(results.fusion, "mhcg", "value").value == pytest.approx(-0.24, abs=0.005)
     assert gap_closed(results.fusion, "finetune", "value").value == pytest.approx(-0.28, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("benchmarks", "beside"),
+    [
+        ({}, []),
+        ({"shop": "coco"}, ["fusion"]),
+        ({"album": "coco", "shop": "cc3m"}, ["fusion", "agreement", "diffusion"]),
+    ],
+)
+def test_a_published_figure_stands_only_beside_its_own_dataset(results, benchmarks, beside):
+    grids = shaped_tables(results, study_tables(results, {}), [], benchmarks)
+    assert [name for name, grid in grids.items() if "(published)" in grid.markdown()] == beside
+    header, rows = grids["fusion"].header, [row for row in grids["fusion"].rows if "published" in row[1]]
+    filled = {header[i].split()[0] for row in rows for i in range(2, len(row)) if row[i] != "-"}
+    assert filled == set(benchmarks)
 
 
 @pytest.mark.parametrize(("centre", "expected"), [(2, "reproduced"), (0.5, "inconclusive"), (-2, "contradicted")])
@@ -57,9 +76,9 @@ def test_seeds_give_one_row_a_key_with_their_mean_and_spread(results):
     tables = tidy_tables(results)
     (row,) = select(tables["diffusion"], system="classifier", metric="cider").itertuples()
     assert (row.value, row.low, row.seed_sd) == pytest.approx((single["value"] + 0.5, single["low"] + 0.5, 0.5**0.5))
-    assert select(tables["seeds"], system="classifier", metric="cider")["seed"].tolist() == [0, 1]
+    assert select(tables["seeds"], table="diffusion", system="classifier", metric="cider")["seed"].tolist() == [0, 1]
     tables["claims"] = claims_table(results, tables["new_words"])
-    shown = grids(results, tables, [])
+    shown = shaped_tables(results, tables, [], {})
     assert "±0.707" in shown["diffusion"].markdown()
     assert "needs weights" in shown["fusion"].markdown()
 
@@ -87,11 +106,11 @@ def test_the_demos_agents_name_objects_that_only_their_partner_knew():
 def test_ci_refuses_tables_that_moved_or_lost_a_row():
     shutil.copytree(DEMO / "tables", "new")
     command = f"{sys.executable} {ROOT}/scripts/check_tables.py compare {DEMO}/tables new"
-    table = pd.read_csv("new/diffusion.csv")
+    table = pd.read_csv("new/leaderboard.csv")
     table.loc[table["metric"] == "cider", "value"] *= 0.5
-    table[:-1].to_csv("new/diffusion.csv", index=False)
+    table[:-1].to_csv("new/leaderboard.csv", index=False)
     output = sh(command, check=False)
-    assert "['classifier', 'cider']" in output and "became nan" in output
+    assert "['classifier', 'album', 'test', 'cider']" in output and "became nan" in output
 
 
 def test_text_stays_text_in_markdown():
@@ -141,10 +160,9 @@ def test_text_stays_text_in_the_report(page):
 
     settings = load_study([ROOT / "params.yaml"], {"datasets": {"shop": {"note": HOSTILE}}}).model_dump(mode="json")
     grid = Grid(HOSTILE, [HOSTILE] * 3, [[HOSTILE, "reproduced", HOSTILE]], [HOSTILE])
-    names = ("claims", "fusion", "gap_closed", "agreement", "diffusion", "new_words", "likelihood", "acceptance")
+    names = ("claims", "fusion", "gap_closed", "agreement", "diffusion", "new_words", "likelihood", "leaderboard")
     card = {"name": f'"{HOSTILE}', "picture": "data:,", "references": [HOSTILE], "captions": [("s", [(HOSTILE, True)])]}
     content = {"data": grid, "departures": grid, "provenance": [grid], "gallery": [card], "replays": []}
-    content["sweeps"] = [grid]
     figures = dict.fromkeys(("likelihood", "acceptance", "training"), "data:,")
     write("page.html", render_page(settings=settings, grids=dict.fromkeys(names, grid), figures=figures, **content))
     page.goto(Path("page.html").resolve().as_uri())

@@ -8,11 +8,13 @@ from helpers import CAPTIONS, pairs, tiny_agent, vectors
 from scipy.special import log_softmax, softmax
 from scipy.stats import entropy
 
-from captionlab.config import GameAblation, Sampling, TunedGame
-from captionlab.fusion.clipcap import caption_loss
-from captionlab.fusion.distillation import REPLAYED, distil, distillation_loss
-from captionlab.fusion.ensembles import Chorus, average_weights, caption_together
-from captionlab.fusion.pretraining import train_decoder
+from captionlab.captioners.clipcap.decoder import caption_loss
+from captionlab.captioners.clipcap.pretraining import train_decoder
+from captionlab.config import Sampling
+from captionlab.methods.averaging import average_weights
+from captionlab.methods.distillation import REPLAYED, distil, distillation_loss
+from captionlab.methods.ensembles import Ensemble, EnsembleStream
+from captionlab.methods.game.settings import TunedGame
 from captionlab.report.rivals import ablation_table, comparison_grid, comparison_table
 
 
@@ -34,19 +36,19 @@ def next_logits(agent, z, tokens):
 def test_an_ensemble_weighs_logits_by_the_likelihood_so_far_through_reordered_rows(twins, temperature):
     z = twins[0].perceive(vectors("ab"))
     with torch.no_grad():
-        chorus = Chorus([agent.decoder for agent in twins], z, temperature)
-        chorus.advance(None, torch.tensor([5, 6], device=z.device))
-        chorus.advance(torch.tensor([1, 1, 0], device=z.device), torch.tensor([7, 8, 9], device=z.device))
+        stream = EnsembleStream([agent.decoder for agent in twins], z, temperature)
+        stream.advance(None, torch.tensor([5, 6], device=z.device))
+        stream.advance(torch.tensor([1, 1, 0], device=z.device), torch.tensor([7, 8, 9], device=z.device))
     for row, (image, said) in enumerate([(1, [6, 7]), (1, [6, 8]), (0, [5, 9])]):
         each = log_softmax([next_logits(agent, z[image], [*said, 0]) for agent in twins], 2)
         weights = softmax(each[:, [0, 1], said].mean(1) / temperature) if temperature else np.full(3, 1 / 3)
-        assert chorus.logits[row].cpu().numpy() == pytest.approx(weights @ each[:, -1], abs=1e-3)
+        assert stream.logits[row].cpu().numpy() == pytest.approx(weights @ each[:, -1], abs=1e-3)
 
 
 def test_an_ensemble_of_copies_and_an_average_of_copies_are_the_agent(twins):
     features, sampling = vectors("abc"), Sampling(temperature=0, beams=2)
     said = twins[0].caption(features, sampling)
-    assert caption_together([twins[0]] * 2, features, sampling, 1.0) == said != twins[1].caption(features, sampling)
+    assert Ensemble([twins[0]] * 2, 1.0).caption(features, sampling) == said != twins[1].caption(features, sampling)
     expected = sum(agent.decoder.mapper[0].weight for agent in twins) / 3
     torch.testing.assert_close(average_weights(twins).decoder.mapper[0].weight, expected)
 
@@ -93,10 +95,20 @@ def test_the_comparison_gives_gap_closed_lead_and_what_is_kept_for_three_agents(
     assert table[["value", "lead_low", "lead_high", "kept"]].to_numpy() == pytest.approx(
         np.array([[0.8, 0, 0, 1], [0, 0.8, 0.8, 0.5]])
     )
-    assert "3 × 2.0 M" in comparison_grid(table, []).markdown()
+    assert "3 × 2.0 M" in comparison_grid(table).markdown()
 
 
 def test_an_ablation_is_compared_with_its_own_base():
-    ablations = {"short": GameAblation(change={"rounds": 1}), "mute": GameAblation(base="short", change={"stories": 0})}
+    ablations = {"short": ("mhcg_tuned", {"rounds": 1}), "mute": ("short", {"stories": 0})}
     table = ablation_table(scores(pretrain=(1, 0), mhcg_tuned=(1, 0.9), short=(1, 0.7), mute=(1, 0.6)), ablations)
     assert table["gain"].tolist() == pytest.approx([0, 0, -0.2, -0.1])
+
+
+@pytest.mark.parametrize(
+    ("pretrain", "reason"),
+    [((0, 0), "specialist scores 0"), ((1, 1), "there is no gap"), ((0.5, 0.9), "there is no gap")],
+)
+def test_gap_closed_says_why_it_has_no_meaning(pretrain, reason):
+    costs = pd.DataFrame({"method": ["mhcg_tuned"], "decoders": [1], "weights": [2e6]})
+    shaped = comparison_grid(comparison_table(scores(pretrain=pretrain, mhcg_tuned=(1, 1)), costs)).markdown()
+    assert reason in shaped and "nan" not in shaped

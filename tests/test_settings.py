@@ -1,9 +1,9 @@
 import pytest
 from helpers import ROOT, write
 
-from captionlab import CaptionlabError, config
+from captionlab import CaptionlabError, Section, config
 from captionlab.pipeline.settings import load_study, read_yaml
-from captionlab.report.departures import departures
+from captionlab.study.departures import departures
 
 DEMO, PRESETS = ROOT / "params.yaml", ROOT / "workflow/presets"
 
@@ -22,14 +22,25 @@ DEMO, PRESETS = ROOT / "params.yaml", ROOT / "workflow/presets"
         ("agents: {album: {decoder: {language_model: gpt2}}}", "shapes a decoder trained from scratch"),
         ("datasets: {album: {path: x}}", "takes no `path`"),
         ("scoring: {fusion: [cider, clip_s, spice]}", "spice"),
-        ("diffusion: {comparison: {model: {patches: true}}}", "`grid` in encoders.clip"),
+        ("diffusion: {comparison: {model: {patches: true}}}", "`grid` in its encoder"),
         ("diffusion: {comparison: {ablations: {a: {system: masked, change: {layer: 1}}}}}", "layer: there is no such"),
         ("diffusion: {sampling: {samples: 1}}", "`samples` of 2 or more"),
         ("fusion: {methods: [joint]}", "must keep mhcg_tuned"),
         ("fusion: {ablations: {alone: {change: {rounds: 1}}}}", "name of a method"),
         ("fusion: {ablations: {a: {base: a, change: {rounds: 1}}}}", "'a' is not among"),
         ("fusion: {ablations: {a: {change: {round: 1}}}}", "round: there is no such"),
-        ("diffusion: null\noutside: {ofa: ofa.json}", "need a `diffusion` section"),
+        ("diffusion: null\noutside: {ofa: ofa.json}", "outside.ofa: say which of the datasets"),
+        ("agents: null", "need two `agents`"),
+        ("systems: {mine: {kind: nearest}}", "the kind must be one of .*retrieval"),
+        ("systems: {retrieval: {neighbors: 2}}", "systems.retrieval: neighbors: there is no such setting"),
+        ("systems: {retrieval: {evaluation: {beams: 2}}}", "systems.retrieval: beams: there is no such setting"),
+        ("systems: {mhcg: {kind: retrieval}}", "names one of the study's own systems"),
+        ("systems: {both: {kind: mhcg_tuned, needs: [retrieval]}}", "two systems or more"),
+        ("systems: {both: {kind: ensemble, needs: [pretrain]}}", "ensemble takes no `needs`"),
+        ("scoring: {bertscore_modl: x}", "did you mean `bertscore_model`"),
+        ("datasets: {album: {pretrian: 3}}", "did you mean `pretrain`"),
+        ("game: {judge: jury}", "the judge must be one of clip, none, probvlm"),
+        ("tune: {mhcg: {ranges: {datasets.album.val: [1, 2]}}}", "as a full key within"),
         ("evaluation: {temperature: 0.7}", "beam search does not sample"),
     ],
 )
@@ -67,8 +78,10 @@ def test_a_preset_inherits_nothing_from_the_demo(preset):
 
 def test_unlike_agents_are_compared_only_with_methods_that_need_no_shared_encoder():
     unlike = [PRESETS / "unlike.yaml"]
-    assert load_study(unlike, {"fusion": {"methods": None}}).rivals == ["mhcg_tuned", "accept_all", "alone", "mhcg_psi"]
-    with pytest.raises(CaptionlabError, match="averaged.* need agents with the same encoder"):
+    systems = load_study(unlike, {"fusion": {"methods": None}}).every_system.values()
+    rivals = dict.fromkeys(system.method for system in systems if system.target)
+    assert list(rivals) == ["mhcg_tuned", "accept_all", "alone", "mhcg_psi"]
+    with pytest.raises(CaptionlabError, match="averaged needs agents with the same encoder"):
         load_study(unlike, {"fusion": {"methods": ["mhcg_tuned", "averaged"]}})
 
 
@@ -82,7 +95,12 @@ def test_subset_is_small_on_downloaded_data():
     assert all(small[key] == subset[key] for key in ("game", "fusion", "evaluation", "diffusion", "scoring"))
 
 
+def own_keys(section):
+    below = (own_keys(each) for each in section.__subclasses__() if each.__module__.startswith("captionlab."))
+    return set(section.model_fields).union(*below)
+
+
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/settings.md").read_text()
-    sections = [s for s in vars(config).values() if isinstance(s, type) and issubclass(s, config.Section)]
-    assert [key for section in sections for key in section.model_fields if f"`{key}`" not in page] == []
+    page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("settings", "systems"))
+    assert load_study([DEMO]).every_system  # Which loads every kind, with its settings.
+    assert [key for key in own_keys(Section) if f"`{key}`" not in page] == []

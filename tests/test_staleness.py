@@ -12,7 +12,6 @@ from helpers import ROOT, commit, set_params, sh, write
 
 from captionlab.files import read_json
 from captionlab.pipeline import locks
-from captionlab.pipeline.digests import used_modules
 
 SNAKEMAKE, DVC = "snakemake --cores 2 results/demo/data.json", "dvc repro split"
 SIZES = {"pretrain": 2, "game": 1, "val": 1, "test": 3}
@@ -54,7 +53,7 @@ def test_dvc_then_a_changed_parameter_then_snakemake_and_back(study):
     sh(DVC)
     assert summary()["images"]["test"] == 5
     sized(4)  # Snakemake's own records still say 4.
-    sh(SNAKEMAKE)
+    assert "split: restored" in sh(SNAKEMAKE)
     assert summary()["images"]["test"] == 4
     assert "Nothing to be done" in sh(SNAKEMAKE)
 
@@ -86,11 +85,6 @@ def test_a_changed_shape_stops_dvc_and_an_edited_output_is_made_again(study):
     assert summary()["images"] == SIZES
 
 
-def test_dropping_a_seed_makes_jobs_check_their_inputs_again(study):
-    sh(f"{SNAKEMAKE} --config 'seeds=[0,1]'")
-    assert "split: up to date" in sh(SNAKEMAKE)
-
-
 def test_an_empty_receipt_redoes_its_job(study):
     write("data/demo/receipts/split.json", "")
     write("results/demo/data.json", {"album": "stale"})
@@ -98,9 +92,9 @@ def test_an_empty_receipt_redoes_its_job(study):
     assert summary()["images"] == SIZES
 
 
-def test_a_syntax_error_in_a_stage_stops_the_run(study):
-    write("src/captionlab/stages/split.py", "def run(:\n")
-    assert "stages/split.py, line 1" in sh(SNAKEMAKE, check=False)
+def test_a_syntax_error_in_a_jobs_code_stops_the_run(study):
+    write("src/captionlab/data/split.py", "def run(:\n")
+    assert "data/split.py, line 1" in sh(SNAKEMAKE, check=False)
 
 
 @pytest.mark.parametrize("tool", [SNAKEMAKE, DVC])
@@ -148,7 +142,7 @@ def test_the_comparison_runs_only_when_asked_for_and_any_targets_go_together(stu
     assert "models/mhcg_tuned-album" in fusion and "mhcg_tuned" not in diffusion
 
 
-@pytest.mark.parametrize("job", ["score_diffusion-comparison", "score_fusion-album-comparison"])
+@pytest.mark.parametrize("job", ["sweep-classifier_tuned", "costs"])
 def test_dvc_cannot_drop_the_rows_of_a_comparison_that_snakemake_made(study, job):
     write(f"data/demo/receipts/{job}.json", {})
     assert "captionlab sync" in sh("captionlab check", check=False)
@@ -159,13 +153,7 @@ def test_a_scorer_in_a_local_folder_is_watched(study, key, value):
     def fingerprint(weights):
         write("local/model.safetensors", weights)
         sh("captionlab check")
-        return Path("data/demo/fingerprints/score_fusion-album").read_text()
+        return Path("data/demo/fingerprints/score-test-mhcg").read_text()
 
-    set_params(".", scoring={key: value})
+    set_params(".", scoring={key: value, "metrics": ["siglip_s"]})
     assert fingerprint("one") != fingerprint("another")
-
-
-def test_code_digests_are_narrow():
-    training = used_modules("captionlab.stages.pretrain")
-    assert {"captionlab.training", "captionlab.fusion.probvlm"} <= training
-    assert not any(part in name for name in training for part in (".report", ".metrics", ".diffusion", ".game"))

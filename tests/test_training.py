@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captionlab import CaptionlabError
-from captionlab.checkpoints import Checkpoint
 from captionlab.config import Training
 from captionlab.encoders.extraction import extract
 from captionlab.encoders.store import Features
 from captionlab.files import atomic
-from captionlab.training import Examples, epoch_batches, fit, mean_loss
+from captionlab.training.checkpoints import Checkpoint
+from captionlab.training.loop import Examples, epoch_batches, fit, mean_loss
 
 X = torch.randn(50, 3, generator=torch.Generator().manual_seed(0))
 DATA = Examples(50, lambda i: {"x": X[i], "y": X[i].sum(1) + 0.1 * torch.randn(len(i))})

@@ -14,14 +14,15 @@ from scipy.stats import norm
 from test_diffusion import TINY, trained
 
 from captionlab import CaptionlabError
-from captionlab.config import TUNED, Comparison, TunedDenoiser
-from captionlab.diffusion.consensus import by_consensus
-from captionlab.diffusion.continuous import Classifier, Continuous
-from captionlab.diffusion.denoiser import Network
-from captionlab.diffusion.sampling import caption
-from captionlab.diffusion.systems import train_system
-from captionlab.diffusion.vocabulary import Vocabulary
+from captionlab.captioners.diffusion.consensus import by_consensus
+from captionlab.captioners.diffusion.continuous import Classifier, Continuous
+from captionlab.captioners.diffusion.denoiser import Network
+from captionlab.captioners.diffusion.sampling import caption
+from captionlab.captioners.diffusion.settings import TunedDenoiser
+from captionlab.captioners.diffusion.training import train_system
+from captionlab.captioners.diffusion.vocabulary import Vocabulary
 from captionlab.encoders.store import Features
+from captionlab.study.sections import TUNED, Comparison
 
 SETTINGS = TunedDenoiser(**TINY.model_dump() | {"epochs": 150, "embedding": 16}, feature_dropout=0)
 WORDS, WIDTH = Vocabulary.learn(CAPTIONS, 50), 128

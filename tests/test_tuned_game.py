@@ -11,10 +11,16 @@ from scipy.stats import vonmises_fisher
 
 import captionlab
 from captionlab import AgentLearner, CaptionlabError, Participant, fuse
-from captionlab.checkpoints import Checkpoint
-from captionlab.config import TunedGame
-from captionlab.fusion.tuned.game import TunedMatch
-from captionlab.fusion.tuned.senses import familiarity, imagine, two_means_threshold
+from captionlab.captioners.protocol import KINDS
+from captionlab.methods.game.familiarity import familiarity, two_means_threshold
+from captionlab.methods.game.loop import Match
+from captionlab.methods.game.settings import TunedGame
+from captionlab.methods.game.stories import imagine
+from captionlab.training.checkpoints import Checkpoint
+
+
+def match_of(seated, method, settings):
+    return Match(seated, KINDS[method].parts(settings), settings, seed=0)
 
 
 class Parrot:
@@ -52,8 +58,8 @@ def test_the_chain_converges_to_the_mixture_of_speakers_times_the_likelihood():
         for n, q in zip("ab", laws, strict=True)
     }
     settings = TunedGame(rounds=1, proposals=20, judge_temperature=temperature, stories=0, examples=0.01)
-    match = TunedMatch(seated, "mhcg_tuned", settings, seed=0)
-    match.attention["a"] = torch.tensor([0.25, 0.75]).expand(len(pool), 2)
+    match = match_of(seated, "mhcg_tuned", settings)
+    match.proposer.weights["a"] = torch.tensor([0.25, 0.75]).expand(len(pool), 2)
     match.play()
 
     z, texts = (pool[0] - memory[0].mean(0)).astype(float), (vectors(CAPTIONS, 3) - vectors(CAPTIONS, 3).mean(0))
@@ -62,7 +68,7 @@ def test_the_chain_converges_to_the_mixture_of_speakers_times_the_likelihood():
     mixture = np.array([0.25, 0.75]) @ np.array(laws)
     exact = mixture * likelihood / (mixture * likelihood).sum()
     assert np.abs(exact - mixture).sum() > 0.3  # Accepting everything would fail.
-    held = match.seats["a"].states[-1]
+    held = match.players["a"].held
     assert [held.count(c) / len(held) for c in CAPTIONS] == pytest.approx(exact, abs=0.02)
 
 
@@ -98,9 +104,9 @@ def test_imagined_images_lie_near_the_true_ones_in_directions_never_heard_of():
 )
 def test_whose_captions_each_method_learns_and_on_one_budget(method, home, away):
     seated = parrots()
-    match = TunedMatch(seated, method, TunedGame(familiarity=20), seed=0)
+    match = match_of(seated, method, TunedGame(familiarity=20, judge="none" if method == "accept_all" else "clip"))
     match.play()
-    speakers = [caption[0] for caption in match.seats["a"].states[-1]]
+    speakers = [caption[0] for caption in match.players["a"].held]
     assert speakers == [home] * 30 + [away] * 30
     assert [len(captions) for _, captions in seated["a"].captioner.lessons] == pytest.approx([16 * 60] * 2, abs=1)
 
@@ -114,6 +120,25 @@ def test_three_participants_hear_both_partners_but_never_a_training_caption():
         ]
     fuse(seated)
     assert {caption for _, captions in seated["a"].captioner.lessons for caption in captions} == {*"abc", "a knew"}
+
+
+def test_each_lesson_replays_the_listeners_own_pairs():
+    seated = parrots()
+    fuse(seated, replay=0.25)
+    for features, captions in seated["a"].captioner.lessons:
+        replayed = features[np.array(captions) == "a knew"]
+        assert len(replayed) == 0.25 * 16 * 60
+        assert {row.tobytes() for row in replayed} == {row.tobytes() for row in seated["a"].memory[0]}
+
+
+def test_fuse_returns_acceptance_and_losses_by_round():
+    rounds = fuse(agents(), rounds=3, proposals=2, examples=4, stories=0)
+    assert rounds[["round", "agent"]].to_numpy().tolist() == [[n, name] for n in (1, 2, 3) for name in "ab"]
+    assert rounds["acceptance"].between(0, 1, "neither").all()
+    losses = rounds.pivot(index="round", columns="agent", values="loss")
+    assert (losses.loc[3] < losses.loc[1]).all()
+    unjudged = fuse(parrots(), judge="none")
+    assert (unjudged["acceptance"] == 1).all() and unjudged["loss"].isna().all()
 
 
 def agents(lora_rank=None):
@@ -133,7 +158,7 @@ def test_unlike_agents_resume_to_the_unbroken_game_and_are_saved(lora_rank, judg
             agents(lora_rank),
             TunedGame(rounds=rounds, proposals=2, examples=2, stories=0.5, judge=judge),
         )
-        TunedMatch(seated, "mhcg_tuned", settings, seed=0).play(checkpoint)
+        match_of(seated, "mhcg_tuned", settings).play(checkpoint)
         return seated["a"].captioner
 
     checkpoint = Checkpoint(Path("game"), 0)

@@ -1,4 +1,4 @@
-from captionlab.cli import main
+from captionlab.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

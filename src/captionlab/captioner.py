@@ -1,23 +1,22 @@
 """Captioning new pictures with any trained model."""
 
 from collections.abc import Sequence
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from PIL.Image import Image
 from pydantic import ValidationError
 
 from captionlab import modelfiles, runtime
-from captionlab.config import PUBLISHED, Comparison, Denoising, Encoder, Sampling
+from captionlab.captioners.protocol import caption_all, kind_of
+from captionlab.config import Encoder
 from captionlab.data import pictures
 from captionlab.encoders.towers import load_tower
 from captionlab.errors import CaptionlabError, explain, first_fault
 from captionlab.progress import batches
-
-PUBLISHED_STEPS = 20
 
 
 def _picture(path: Path) -> Image | CaptionlabError:
@@ -34,28 +33,24 @@ class Captioner:
     """
 
     def __init__(self, folder: str | PathLike[str], **sampling: Any) -> None:
-        stored = modelfiles.read_config(path := Path(folder))
-        self._is_agent, encoder = stored["kind"] == "agent", Encoder(**stored["encoder"])
-        self._model: Any
-        self._sampling: Any
-        if self._is_agent:
-            from captionlab.fusion.agent import Agent
-
-            self._model, self._sampling = Agent.load(path), Sampling(temperature=0, beams=3)
-        else:
-            from captionlab.diffusion.systems import load_system
-
-            self._model, system = load_system(path), stored["system"]
-            steps = min(PUBLISHED_STEPS, self._model.settings.timesteps)
-            usual = Denoising(steps=steps) if system in PUBLISHED else getattr(Comparison(), system)
-            self._sampling = usual.changed(samples=1)
+        kind, stored = kind_of(path := Path(folder)), modelfiles.read_config(path)
+        self._model = kind.load(path)
+        settings: Any = getattr(self._model, "settings", None)
+        usual = kind.sampling.model_dump()
+        if "samples" in usual:
+            usual["samples"] = 1
+        if "steps" in usual and hasattr(settings, "timesteps"):
+            usual["steps"] = min(usual["steps"], settings.timesteps)
         try:
-            self._sampling = self._sampling.changed(**sampling)
+            self._sampling = kind.sampling.changed(**usual | sampling)
+            kind.check(settings, self._sampling, has_patches=True)
         except ValidationError as error:
             raise CaptionlabError(first_fault(error, "this model has no such setting")) from None
-        if isinstance(self._sampling, Denoising) and self._sampling.steps > self._model.settings.timesteps:
-            raise CaptionlabError(f"steps: this model has only {self._model.settings.timesteps} timesteps.")
-        self._tower, self._grid = load_tower(encoder), encoder.grid if getattr(self._model, "patches", False) else 0
+        except ValueError as error:
+            raise CaptionlabError(f"{error}.") from None
+        encoder = Encoder(**stored["encoder"]) if kind.reads == "vectors" else None
+        self._tower = load_tower(encoder) if encoder else None
+        self._grid = encoder.grid if encoder and getattr(self._model, "patches", False) else 0
 
     def caption(
         self,
@@ -84,21 +79,19 @@ class Captioner:
             if template is not None:
                 raise CaptionlabError("Give a length or a template, not both: a template fixes the length.")
             template = "_ " * min(length, 1000)
-        if self._is_agent and template is not None:
-            raise CaptionlabError("A length or a template needs a diffusion model; an agent writes left to right.")
+        if template is not None and "template" not in signature(self._model.caption).parameters:
+            raise CaptionlabError("A length or a template needs a diffusion model; this one cannot keep to them.")
         said: list[str | CaptionlabError] = []
         with torch.random.fork_rng():
             runtime.seed(seed)
             for part in batches(len(paths), 16, "captioning"):
                 read = runtime.each(_picture, map(Path, paths[part]))
                 sound = [own for own in read if not isinstance(own, CaptionlabError)]
-                captions = iter(self._describe(self._tower.images(sound, self._grid), template) if sound else ())
+                captions = iter(self._describe(sound, template) if sound else ())
                 said += [own if isinstance(own, CaptionlabError) else next(captions) for own in read]
         return said
 
-    def _describe(self, features: np.ndarray, template: str | None) -> list[str]:
-        if self._is_agent:
-            return list(self._model.caption(features, self._sampling))
-        from captionlab.diffusion.sampling import caption
-
-        return [samples[0] for samples in caption(self._model, features, self._sampling, template)]
+    def _describe(self, read: list[Image], template: str | None) -> list[str]:
+        images = self._tower.images(read, self._grid) if self._tower else read
+        options = {} if template is None else {"template": template}
+        return [samples[0] for samples in caption_all(self._model, images, self._sampling, **options)]

@@ -1,12 +1,15 @@
 """Whole-or-nothing writes, and text files."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+from platformdirs import user_cache_dir
 
 from captionlab.errors import CaptionlabError
 
@@ -103,3 +106,17 @@ def parse_json(text: str, origin: str) -> Any:
         return json.loads(text, object_pairs_hook=unique, strict=False)
     except (ValueError, RecursionError) as error:
         raise CaptionlabError(f"{origin} is not valid JSON: {error}.") from None
+
+
+def shared_folder(name: str) -> Path:
+    """Within the cache that all of a user's studies share."""
+    return Path(os.environ.get("CAPTIONLAB_CACHE") or user_cache_dir("captionlab"), name)
+
+
+def link_or_copy(source: Path, place: Path) -> None:
+    """A hard link takes no space, where the two are on one file system."""
+    place.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        place.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, place)

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
+lazy from safetensors import SafetensorError
+lazy from safetensors.torch import load_file, save_file
+lazy from torch import Tensor, nn
 
-from captionlab import runtime
 from captionlab.errors import CaptionlabError
 from captionlab.files import read_json, write_json
+lazy from captionlab import runtime
 
 FORMAT = 1
 FILES = ("config.json", "model.safetensors", "tokenizer.json", "vocabulary.json")

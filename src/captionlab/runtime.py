@@ -1,11 +1,12 @@
 """Devices, threads and seeds."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
+
+from captionlab.seeds import derive_seed
 
 
 def device() -> torch.device:
@@ -19,11 +20,6 @@ def each(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """`map` on as many threads as torch has. It is for work that frees the GIL, as Pillow's does."""
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
         return list(threads.map(function, items))
-
-
-def derive_seed(*labels: Any) -> int:
-    """A seed of its own for each labelled piece of work, so that resumed work draws the same numbers."""
-    return int.from_bytes(hashlib.sha256(repr(labels).encode()).digest()[:7])
 
 
 def seed(*labels: Any) -> None:

@@ -1,5 +1,7 @@
 """Small tensor routines that several modules use."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -18,4 +20,4 @@ def sum_by_row(values: Tensor, where: Tensor) -> Tensor:
 
 def evenly(size: int, count: int) -> Tensor:
     """`count` of `size` indices, none drawn again before all have been."""
-    return torch.randperm(size).repeat(-(-count // size))[:count]
+    return torch.randperm(size).repeat(math.ceil(count / size))[:count]

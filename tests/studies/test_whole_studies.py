@@ -31,7 +31,7 @@ def kill_midway(command, job):
     # Without a shell between, so that `wait` reaps the tool: DVC takes an unreaped process for a live one.
     process = psutil.Popen(command.split(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     saved = Path(".captionlab/demo/checkpoints", job)
-    while not any(p.stat().st_size > 20_000 for p in saved.glob("*/[!.]*")):
+    while not any(p.stat().st_size > 20_000 for p in saved.rglob("[!.]*") if p.is_file()):
         assert process.poll() is None, f"{job} ended before it could be killed"
         time.sleep(0.05)
     for member in [process, *process.children(recursive=True)]:
@@ -40,11 +40,12 @@ def kill_midway(command, job):
     assert not Path(f"data/demo/receipts/{job}.json").exists()
 
 
-def test_killed_runs_of_both_tools_give_the_unbroken_tables_and_survive_a_clone(unbroken, tmp_path):
+def test_killed_runs_of_both_tools_give_the_unbroken_tables_and_survive_a_clone(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPTIONLAB_CACHE", str(tmp_path / ".captionlab/cache"))  # So that it has pictures to encode.
     sh("captionlab init .")
     set_params(".", compute={"checkpoint_seconds": 1})
     jobs = ["features-album-clip-0", "features-shop-clip-0", "pretrain-album", "pretrain-shop"]
-    jobs += ["game-mhcg", "game-finetune", "train_diffusion-classifier", "train_diffusion-classifier_free"]
+    jobs += ["mhcg", "finetune", "classifier", "classifier_free"]
     for number, job in enumerate(jobs):
         command = f"dvc repro {job}" if number % 2 else f"snakemake --cores 2 data/demo/receipts/{job}.json"
         kill_midway(command, job)

@@ -11,6 +11,7 @@ datasets:
   cc3m:
     format: webdataset
     path: cc3m
+    benchmark: cc3m
     download:
       - {url: "https://huggingface.co/datasets/pixparse/cc3m-wds/resolve/main/cc3m-train-{0000..0575}.tar", pairs: 5045}
       - {url: "https://huggingface.co/datasets/pixparse/cc3m-wds/resolve/main/cc3m-validation-{0000..0015}.tar", pairs: 840}
@@ -21,6 +22,7 @@ datasets:
   coco: # 113,287 training images, the game's among them; 5,000 for validation; 5,000 for the test
     format: karpathy
     path: coco
+    benchmark: coco
     annotations: dataset_coco.json
     download:
       - {url: "https://cs.stanford.edu/people/karpathy/deepimagesent/caption_datasets.zip", provides: dataset_coco.json}

@@ -18,6 +18,7 @@ datasets:
   coco:
     format: karpathy
     path: coco
+    benchmark: coco
     annotations: dataset_coco.json
     game: 800
     shards: 4

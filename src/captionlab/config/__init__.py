@@ -1,43 +1,13 @@
-"""A study's settings. Defaults are the papers' values; docs/settings.md explains each."""
+"""The settings that every part shares. A kind's own are in its folder, and a whole study's in `study`."""
 
-from captionlab.config.base import Section, Training, Transformer
+from captionlab.config.base import Sampling, Section, Training, Transformer
 from captionlab.config.data import Dataset, Download, Encoder, Objects, Source
-from captionlab.config.diffusion import (
-    PUBLISHED,
-    TUNED,
-    Ablation,
-    Clearing,
-    Comparison,
-    Denoiser,
-    Denoising,
-    Diffusion,
-    Drawing,
-    Refining,
-    Samples,
-    Steering,
-    Tuned,
-    TunedDenoiser,
-)
-from captionlab.config.fusion import (
-    PAPERS_METHODS,
-    Adapter,
-    Agent,
-    Decoder,
-    Fusion,
-    Game,
-    GameAblation,
-    Played,
-    Rival,
-    Sampling,
-    Shared,
-    TunedGame,
-)
-from captionlab.config.study import Compute, Scoring, Study
+from captionlab.errors import CaptionlabError
 
-__all__ = [
-    "Ablation", "Adapter", "Agent", "Clearing", "Comparison", "Compute", "Dataset", "Decoder", "Denoiser",
-    "Denoising", "Diffusion", "Download", "Drawing", "Encoder", "Fusion", "Game", "GameAblation", "Objects",
-    "PAPERS_METHODS", "PUBLISHED", "Played", "Refining", "Rival", "Samples", "Sampling", "Scoring", "Section",
-    "Shared", "Source", "Steering", "Study", "TUNED", "Training", "Transformer", "Tuned", "TunedDenoiser",
-    "TunedGame",
-]  # fmt: skip
+__all__ = ["Dataset", "Download", "Encoder", "Objects", "Sampling", "Section", "Source", "Training", "Transformer"]
+
+
+def __getattr__(name: str) -> None:
+    if name == "PAPERS_METHODS":  # The first thing that a Snakefile of format 1 asks for.
+        raise CaptionlabError("This study's Snakefile is from an earlier release. Run `captionlab sync`.")
+    raise AttributeError(name)

@@ -1,9 +1,13 @@
 """What every section of the settings is built from."""
 
 import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from captionlab.errors import CaptionlabError
 
 LANGUAGE_ALIASES = {"eng": "en", "jp": "ja", "jpn": "ja", "cn": "zh", "zho": "zh", "chi": "zh", "tha": "th"}
 
@@ -57,3 +61,37 @@ class Transformer(Training):
         if self.width % self.heads:
             raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
         return self
+
+
+class Sampling(Section):
+    temperature: Weight = 0.7
+    top_p: Annotated[Rate, Field(le=1)] = 0.8
+    beams: Count = 1
+
+    @model_validator(mode="after")
+    def _search_or_sample(self) -> Self:
+        if self.beams > 1 and self.temperature > 0:
+            raise ValueError("beam search does not sample: set `temperature: 0`")
+        return self
+
+
+def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Every plain value within settings, with the key that it stands under."""
+    if isinstance(value, BaseModel):
+        for name, inner in value:
+            yield from leaves(inner, name)
+    elif isinstance(value, dict):
+        for inner in value.values():
+            yield from leaves(inner, key)
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from leaves(inner, key)
+    else:
+        yield key, value
+
+
+def require_files(sections: Iterable[Section]) -> None:
+    """A setting of the type Path names something that is read."""
+    for key, value in leaves(list(sections)):
+        if isinstance(value, Path) and not value.exists():
+            raise CaptionlabError(f"{key}: {value} is missing.")

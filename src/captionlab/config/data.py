@@ -1,10 +1,11 @@
 """The settings of encoders and datasets."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from captionlab.config.base import Count, Name, Section, Share, Whole, language_code
+lazy from captionlab.data.format import COMMON_KEYS, FORMATS
 
 
 class Encoder(Section):
@@ -35,9 +36,11 @@ class Objects(Section):
 
 
 class Source(Section):
-    """Where a dataset's pairs come from, and how many go to each role."""
+    """Where a dataset's pairs come from, and how many go to each role. A format may add keys of its own."""
 
-    format: Literal["karpathy", "coco", "table", "webdataset", "img2dataset", "embeddings", "scenes"]
+    model_config = ConfigDict(extra="allow")
+
+    format: Annotated[str, AfterValidator(lambda name: FORMATS.known(name))]
     path: str | None = None
     annotations: str | None = None
     images: str = "."
@@ -46,7 +49,6 @@ class Source(Section):
     split_column: str | None = None
     language: Annotated[str, AfterValidator(language_code)] | None = None
     encoder: Name | None = None
-    domain: Literal["album", "shop", "chart"] | None = None
     objects: Objects | None = None
     download: list[Download] = []
     pretrain: Count | None = None
@@ -55,33 +57,26 @@ class Source(Section):
     test: Count | None = None
     max_unreadable: Share = 0.05
 
+    def own_settings(self) -> Any:
+        given = {key: value for key, value in (self.model_extra or {}).items() if value is not None}
+        return FORMATS[self.format].Settings(**given)
+
     @model_validator(mode="after")
     def _fits_format(self) -> Self:
-        needs = {
-            "path": self.format != "scenes",
-            "annotations": self.format in ("karpathy", "coco", "table"),
-            "encoder": self.format == "embeddings",
-            "domain": self.format == "scenes",
-        }
-        for key, needed in needs.items():
-            if needed != (getattr(self, key) is not None):
-                raise ValueError(f"format {self.format} {'needs' if needed else 'takes no'} `{key}`")
-        if (self.images != "." or self.objects) and not self.annotations:
-            raise ValueError(f"format {self.format} takes no `{'objects' if self.objects else 'images'}`")
-        if self.split_column and not self.annotations:
-            raise ValueError(f"format {self.format} takes no `split_column`")
-        if self.id_column and self.format in ("img2dataset", "embeddings", "scenes"):
-            raise ValueError(f"format {self.format} takes no `id_column`")
-        if self.caption_column and self.format == "scenes":
-            raise ValueError("format scenes takes no `caption_column`")
-        if self.format == "scenes" and (self.download or None in (self.pretrain, self.val, self.test)):
-            raise ValueError("format scenes needs `pretrain`, `val` and `test`, and takes no `download`")
+        own = FORMATS[self.format]
+        if missing := [key for key in own.needs if getattr(self, key) is None]:
+            raise ValueError(f"format {self.format} needs `{missing[0]}`")
+        given = [key for key in COMMON_KEYS if getattr(self, key) != Source.model_fields[key].default]
+        if foreign := [key for key in given if key not in (*own.needs, *own.takes)]:
+            raise ValueError(f"format {self.format} takes no `{foreign[0]}`")
+        self.own_settings()
         return self
 
 
 class Dataset(Source):
     shards: Count = 1
     note: str = ""
+    benchmark: Literal["coco", "cc3m"] | None = None
 
     def source(self) -> Source:
-        return Source(**self.model_dump(exclude={"shards", "note"}))
+        return Source(**self.model_dump(exclude={"shards", "note", "benchmark"}))

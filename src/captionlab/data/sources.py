@@ -3,9 +3,7 @@
 from pathlib import Path
 
 from captionlab.config import Source
-from captionlab.data.formats.annotated import list_annotated
-from captionlab.data.formats.embeddings import list_vectors
-from captionlab.data.formats.samples import list_loose_files, list_shards
+from captionlab.data.format import FORMATS
 from captionlab.data.listing import Listing
 from captionlab.data.objects import one_side
 from captionlab.errors import CaptionlabError
@@ -16,15 +14,7 @@ def list_source(source: Source, folder: Path, width: int | None = None) -> Listi
     path = folder / (source.annotations or "")
     if not folder.is_dir() or not path.exists():
         raise CaptionlabError(f"{path if folder.is_dir() else folder} is missing. Check `data_root` and `path`.")
-    match source.format:
-        case "img2dataset":
-            listing = list_loose_files(source, folder)
-        case "embeddings":
-            listing = list_vectors(folder, width, source.caption_column or "caption")
-        case "webdataset":
-            listing = list_shards(source, folder)
-        case _:
-            listing = list_annotated(source, folder)
+    listing = FORMATS[source.format].listing(source, folder, width)
     if source.objects:
         listing.table = one_side(listing.table, folder / source.objects.labels, source.objects.side)
     return listing

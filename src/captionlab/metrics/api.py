@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from PIL.Image import Image
 
-from captionlab.config.base import language_code
+from captionlab.config.base import language_code, require_files
 from captionlab.data import pictures
 from captionlab.data.annotations import Annotations, Captions, read_table, require_columns
 from captionlab.data.columns import caption_readings, named
@@ -18,7 +19,8 @@ from captionlab.data.references import References
 from captionlab.data.table import Choices
 from captionlab.errors import CaptionlabError
 from captionlab.metrics.bootstrap import Estimate, estimate
-from captionlab.metrics.names import METRICS
+from captionlab.metrics.corpus import Corpus
+from captionlab.metrics.metric import METRICS, metric_settings
 from captionlab.metrics.scorer import Scorer
 
 
@@ -96,25 +98,26 @@ def score(
     *,
     images: str | PathLike[str] | None = None,
     metrics: Sequence[str] | None = None,
-    bertscore_model: str = Scorer.bertscore_model,
-    siglip_model: str = Scorer.siglip_model,
-    pac_weights: str | PathLike[str] | None = None,
     id_column: str | None = None,
     caption_column: str | None = None,
     reference_column: str | None = None,
     language: str | None = None,
+    **options: Any,
 ) -> Scores:
     """Score each system on the images that it captions.
 
     Without `metrics`, computes all that the inputs allow; a metric that is asked for and cannot be
-    computed is an error.
+    computed is an error. `options` are the metrics' own settings, such as `bertscore_model`.
     """
     if unknown := [metric for metric in metrics or () if metric not in METRICS]:
         raise CaptionlabError(f"Unknown metric {unknown[0]!r}. Choose from {', '.join(METRICS)}.")
     if not systems:
         raise CaptionlabError("There are no systems to score.")
-    if pac_weights and not Path(pac_weights).is_file():
-        raise CaptionlabError(f"The PAC-S weights {pac_weights} are missing.")
+    try:
+        settings = metric_settings(list(metrics or METRICS), options)
+    except ValueError as error:
+        raise CaptionlabError(f"{error}.") from None
+    require_files(settings.values())
     try:
         language = language and language_code(language)
     except ValueError as error:
@@ -133,16 +136,11 @@ def score(
         for system, own in matched.items()
         for image, samples in own.items()
     )
-    scorer = Scorer(
-        bertscore_model=bertscore_model,
-        siglip_model=siglip_model,
-        pac_weights=Path(pac_weights) if pac_weights else None,
-        picture=_picture_loader(Path(images), known, set(rows["image"])) if images else None,
-        language=language,
-    )
-    for metric, reason in scorer.obstacles(metrics or (), rows).items():
+    picture = _picture_loader(Path(images), known, set(rows["image"])) if images else None
+    scorer, corpus = Scorer(settings), Corpus(rows, language, picture)
+    for metric, reason in scorer.obstacles(corpus).items() if metrics else ():
         raise CaptionlabError(f"{metric} {reason}.")
-    found = scorer.score(rows, list(dict.fromkeys(metrics or METRICS)))
+    found = scorer.score(corpus)
     signatures, skipped = found.attrs["signatures"], found.attrs["skipped"]
     estimates = {name: {m: estimate(found[found["system"] == name], m) for m in signatures} for name in systems}
     return Scores(found, signatures, skipped, estimates, notes)

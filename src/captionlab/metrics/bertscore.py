@@ -1,20 +1,29 @@
 """BERTScore F1 (Zhang et al. 2020) through bert-score, without idf or rescaling."""
 
+import re
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-import torch
-from bert_score.utils import get_model, greedy_cos_idf, model2layers
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoTokenizer
+from pydantic import Field
+lazy import numpy as np
+lazy import torch
+lazy from bert_score.utils import get_model, greedy_cos_idf, model2layers
+lazy from torch import Tensor
+lazy from torch.nn.utils.rnn import pad_sequence
+lazy from transformers import AutoTokenizer
 
-from captionlab import runtime
+from captionlab.config import Section
 from captionlab.errors import CaptionlabError
-from captionlab.kernels import FastLinear
-from captionlab.progress import batches
+from captionlab.metrics.metric import Metric
+from captionlab.progress import batches, log
+from captionlab.registry import register
+lazy from captionlab import runtime
+lazy from captionlab.kernels import FastLinear
+lazy from captionlab.metrics.corpus import Corpus, versions
 
+ENGLISH_ENCODERS = re.compile(
+    r"(^|/)((distil)?roberta-(base|large)|deberta-|(distil)?bert-(base|large)-(un)?cased|albert-|xlnet-|bart-|t5-|electra-)"
+)
 CHUNK = 4096  # Candidates whose token vectors are held at once.
 HUB_NAMES = {"roberta-base": "FacebookAI/roberta-base", "roberta-large": "FacebookAI/roberta-large"}
 
@@ -60,8 +69,6 @@ class BertScore:
                 found.update(zip(names, zip(vectors, (~torch.isin(tokens, special)).float(), strict=True), strict=True))
         return found
 
-    @torch.no_grad()
-    @FastLinear()
     def __call__(self, candidates: list[str], references: list[list[str]]) -> np.ndarray:
         """Each candidate's best F1 over its references; an empty candidate scores 0."""
         best = np.zeros(len(candidates))
@@ -83,3 +90,27 @@ def _padded(texts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor, Tensor]
     vectors, weights = (list(part) for part in zip(*texts, strict=True))
     mask = pad_sequence([torch.ones_like(weight) for weight in weights], batch_first=True)
     return pad_sequence(vectors, batch_first=True, padding_value=2.0), mask, pad_sequence(weights, batch_first=True)
+
+
+@register("bertscore")
+class BertScoreMetric(Metric):
+    label, rank, cost = "BERTScore", 5, 2
+
+    class Settings(Section):
+        bertscore_model: str = Field("roberta-large", description="NAME or NAME:LAYER")
+
+    def obstacle(self, corpus: Corpus) -> str | None:
+        if not corpus.english and ENGLISH_ENCODERS.search(self.settings.bertscore_model):
+            return "knows only English with this model"
+        return None
+
+    def score(self, corpus: Corpus) -> np.ndarray:
+        log.info("scoring bertscore")
+        scorer = corpus.model(BertScore, self.settings.bertscore_model)
+        with torch.no_grad(), FastLinear():
+            return scorer(corpus.captions, corpus.references)
+
+    def signature(self, corpus: Corpus) -> str:
+        scorer = corpus.model(BertScore, self.settings.bertscore_model)
+        model = f"model:{scorer.name}|layer:{scorer.layer}|tok:{type(scorer.tokenizer).__name__}"
+        return f"{model}|idf:no|rescale:no|refs:max|{versions('bert-score', 'transformers')}"

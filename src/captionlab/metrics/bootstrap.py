@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from captionlab.metrics.corpus import statistics
+from captionlab.metrics.metric import METRICS
 
 RESAMPLES = 2000
 
@@ -61,7 +61,14 @@ def resampled_totals(table: np.ndarray) -> np.ndarray:
     return np.concatenate([draws @ table for draws in np.array_split(_draws(len(table)), 20)])
 
 
+def _mean(totals: np.ndarray) -> np.ndarray:
+    return totals[..., 0] / totals[..., 1]
+
+
 def estimate(images: pd.DataFrame, metric: str) -> Estimate:
     """`images` has one row an image."""
-    table, finish = statistics(images, metric)
-    return Estimate(float(finish(table.sum(0))), finish(resampled_totals(table)))
+    if metric in METRICS and (counts := METRICS[metric].counts):
+        table, pool = np.stack(images[counts].tolist()).astype(float), METRICS[metric].pool
+    else:
+        table, pool = np.column_stack([images[metric].to_numpy(float), np.ones(len(images))]), _mean
+    return Estimate(float(pool(table.sum(0))), pool(resampled_totals(table)))

@@ -1,48 +1,86 @@
-"""From per-image statistics to a corpus score. BLEU and METEOR pool counts; the others are means."""
+"""The captions that are being scored, and the work on them that several metrics share."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.metadata import version
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL.Image import Image
 
-ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75  # METEOR 1.5's parameters for English.
-MODULE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])  # Exact, stem, synonym and paraphrase matches.
-
-
-def bleu(totals: np.ndarray, order: int) -> np.ndarray:
-    """[..., 10] summed `Grams.bleu_statistics` to [...], with pycocoevalcap's guards against zero."""
-    tiny, small = 1e-15, 1e-9
-    precision = ((totals[..., 2 : 2 + order] + tiny) / (totals[..., 6 : 6 + order] + small)).prod(-1) ** (1 / order)
-    ratio = (totals[..., 0] + tiny) / (totals[..., 1] + small)
-    return np.asarray(precision * np.exp(np.minimum(0, 1 - 1 / ratio)))
+from captionlab.metrics import ngrams, overlap
+from captionlab.metrics.language import Language, language_of
+from captionlab.text import words
 
 
-def meteor(totals: np.ndarray) -> np.ndarray:
-    """[..., 23] summed counts to [...].
-
-    In pairs of (candidate, reference): words; function words; for each module, matched content words
-    and matched function words. Then chunks, and a last pair, matched words.
-    """
-    words, function = totals[..., :2], totals[..., 2:4]
-    matches = totals[..., 4:20].reshape(*totals.shape[:-1], 4, 2, 2)
-    matched = np.einsum("...mks,m,k->...s", matches, MODULE_WEIGHTS, [DELTA, 1 - DELTA])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        share = matched / (DELTA * (words - function) + (1 - DELTA) * function)
-        mean = 1 / ((1 - ALPHA) / share[..., 0] + ALPHA / share[..., 1])
-        fragmentation = totals[..., 20] / totals[..., 21:23].mean(-1)
-        return np.asarray(np.nan_to_num(mean * (1 - GAMMA * fragmentation**BETA)))
+def versions(*packages: str) -> str:
+    return "|".join(f"{package}:{version(package)}" for package in packages)
 
 
-POOLED: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
-    **{f"bleu{order}": ("bleu_counts", partial(bleu, order=order)) for order in (1, 2, 3, 4)},
-    "meteor": ("meteor_counts", meteor),
-}
+@dataclass
+class Corpus:
+    """One row for each system's image. `images`, `captions`, `samples` and `references` have an entry a row."""
 
+    rows: pd.DataFrame
+    code: str | None = None  # The language that the user named.
+    picture: Callable[[str], Image] | None = None  # By image, as are the next.
+    clip_vectors: dict[str, np.ndarray] | None = None
+    clip: tuple[str, str] = ("ViT-B-32-quickgelu", "openai")
+    wanted: list[str] = field(default_factory=list)  # The metrics that are being computed.
+    shared: dict[Any, Any] = field(default_factory=dict)  # For a metric to leave work to another.
+    models: dict[Any, Any] = field(default_factory=dict)  # Likewise, but kept for the next corpus.
+    background: ExitStack = field(default_factory=ExitStack)  # Closed when all scores are in.
 
-def statistics(images: pd.DataFrame, metric: str) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """Statistics [N, K] that add over images, and the function from their sums to the score."""
-    if metric in POOLED:
-        column, finish = POOLED[metric]
-        return np.stack(images[column].tolist()).astype(float), finish
-    return np.column_stack([images[metric].to_numpy(float), np.ones(len(images))]), lambda t: t[..., 0] / t[..., 1]
+    def __post_init__(self) -> None:
+        self.images: list[str] = self.rows["image"].tolist()
+        self.samples: list[list[str]] = self.rows["samples"].tolist()
+        self.captions = [samples[0] for samples in self.samples]
+        self.references: list[list[str]] = self.rows["references"].tolist()
+        self.systems: list[np.ndarray] = list(self.rows.groupby("system", sort=False).indices.values())
+
+    def model[T](self, load: Callable[..., T], *arguments: Any) -> T:
+        """`load(*arguments)`, once."""
+        if (key := (load, *arguments)) not in self.models:
+            self.models[key] = load(*arguments)
+        model: T = self.models[key]
+        return model
+
+    @cached_property
+    def language(self) -> Language:
+        return language_of([*texts for texts in self.rows.drop_duplicates("image")["references"]], self.code)
+
+    @property
+    def english(self) -> bool:
+        return self.language.code == "en"
+
+    def words(self, caption: str) -> list[str]:
+        return words(caption, self.language.code)
+
+    @cached_property
+    def tokenized(self) -> tuple[list[str], list[list[str]]]:
+        """The captions and the references as the n-gram scores see them, with a space between tokens."""
+        captions, references = self.captions, self.references
+        if not self.language.treebank:
+            spaced = cache(lambda text: " ".join(self.words(text)))
+            return list(map(spaced, captions)), [list(map(spaced, own)) for own in references]
+        groups = [[captions[i] for i in rows] for rows in self.systems]
+        groups += [[text for i in rows for text in references[i]] for rows in self.systems]
+        done, count = ngrams.tokenize(groups), len(self.systems)
+        ours, theirs = list(captions), list(references)
+        for rows, candidates, flat in zip(self.systems, done[:count], map(iter, done[count:]), strict=True):
+            for i, candidate in zip(rows, candidates, strict=True):
+                ours[i], theirs[i] = candidate, list(islice(flat, len(references[i])))
+        return ours, theirs
+
+    @cached_property
+    def grams(self) -> overlap.Grams:
+        ours, theirs = self.tokenized
+        return overlap.Grams(chain(ours, *theirs))
+
+    @property
+    def ngram_signature(self) -> str:
+        return f"{'tok:ptb-3.4.1' if self.language.treebank else self.language.signature}|{versions('pycocoevalcap')}"

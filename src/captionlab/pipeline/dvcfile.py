@@ -1,39 +1,24 @@
-"""dvc.yaml, exported from the Snakemake rules so that there is only one graph."""
+"""dvc.yaml, exported from the graph that Snakemake's rules come from."""
 
 import io
-import os
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from captionlab.config import Study
 from captionlab.errors import CaptionlabError
 from captionlab.files import atomic, read_text, write_text
+from captionlab.jobs.graph import Graph
+from captionlab.jobs.job import Job
+from captionlab.jobs.layout import Layout
 from captionlab.pipeline import locks
-from captionlab.pipeline.job import Job
 from captionlab.pipeline.preflight import preflight
 from captionlab.pipeline.privacy import keep_out_of_git
 from captionlab.pipeline.settings import PARAMS, load_study, read_yaml
-from captionlab.pipeline.wiring import GRAPH_ONLY
+from captionlab.study.settings import Study
 
 DVC_FILE = Path("dvc.yaml")
-HEADER = "# Written by `captionlab sync` from the Snakemake rules and params.yaml. Do not edit.\n"
-
-
-def _snakemake_jobs() -> list[Any]:
-    from snakemake.api import SnakemakeApi
-    from snakemake.settings.enums import Quietness
-    from snakemake.settings.types import OutputSettings, ResourceSettings
-
-    os.environ[GRAPH_ONLY] = "1"
-    with SnakemakeApi(OutputSettings(quiet={Quietness.ALL})) as api:
-        workflow_api = api.workflow(ResourceSettings(cores=1), snakefile=Path("Snakefile"))
-        workflow_api.dag()
-        workflow = workflow_api._workflow
-        workflow._prepare_dag(forceall=True, ignore_incomplete=True, lock_warn_only=True)
-        workflow._build_dag()
-        return [(job, job.shellcmd) for job in workflow.dag.jobs if job.shellcmd]
+HEADER = "# Written by `captionlab sync` from params.yaml. Do not edit.\n"
 
 
 def _export(study: Study) -> tuple[dict[str, Any], list[Job]]:
@@ -46,21 +31,18 @@ def _export(study: Study) -> tuple[dict[str, Any], list[Job]]:
         return {path: {"persist": True} | ({"cache": False} if in_git else {})}
 
     check = {"cmd": "captionlab check", "params": [{str(PARAMS): None}], "outs": [fingerprints], "always_changed": True}
-    stages, jobs = {}, []
-    for exported, command in _snakemake_jobs():
-        jobs.append(job := Job(command.split()[2], study, dict(exported.wildcards.items())))
-        inputs = [str(path) for path in exported.input if path.startswith(("data/", "results/"))]
+    graph = Graph(Layout(study))
+    jobs, stages = graph.needed_for(graph.jobs["report"]), {"check": check}
+    for job in jobs:
         stages[job.name.replace(".", "-")] = {
-            "cmd": command.strip(),
-            "deps": [f"{fingerprints}/{job.name}", *dict.fromkeys(inputs)],
-            "outs": [kept(str(path)) for path in exported.output],
+            "cmd": f"captionlab job {job.name}",
+            "deps": [f"{fingerprints}/{job.name}", *dict.fromkeys(path.as_posix() for path in job.inputs())],
+            "outs": [kept(path.as_posix()) for path in (*job.outputs(), job.receipt)],
         }
-    plots = [
-        {f"{results}/tables/likelihood.csv": {"x": "round", "y": "value", "template": "scatter"}},
-        {f"{results}/tables/acceptance.csv": {"x": "round", "y": "value", "template": "scatter"}},
-        f"{results}/figures",
-    ]
-    stages = {"check": check} | dict(sorted(stages.items()))
+    curves = [f"{results}/tables/{name}.csv" for name in ("likelihood", "acceptance") if study.has_game]
+    plots: list[Any] = [{curve: {"x": "round", "y": "value", "template": "scatter"}} for curve in curves]
+    if "figures" in graph.jobs:
+        plots.append(f"{results}/figures")
     return {"stages": stages, "metrics": [f"{results}/metrics.json"], "plots": plots}, jobs
 
 
@@ -82,8 +64,7 @@ def check_study() -> None:
     graph, jobs = _export(study)
     if not DVC_FILE.exists() or graph != read_yaml(DVC_FILE):
         raise CaptionlabError(
-            "dvc.yaml does not match the rules and params.yaml: the study's name, seeds, datasets, encoders, "
-            "shards, targets, methods, ablations or outside systems have changed. "
+            "dvc.yaml does not match params.yaml and this release: the study has other jobs or files now. "
             "Run `captionlab sync`, then run again."
         )
     with atomic(Path("data", study.name, "fingerprints")) as folder:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from captionlab.errors import CaptionlabError
 from captionlab.files import write_text
-from captionlab.pipeline.digests import PACKAGE
+from captionlab.registry import PACKAGE
 
 # A wheel carries the checkout's files in `template`.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent.parent
@@ -22,13 +22,18 @@ def create_study(folder: Path, preset: str) -> None:
         raise CaptionlabError(f"{folder} exists and is not an empty folder.")
     if not shutil.which("git"):
         raise CaptionlabError("DVC needs git, and there is no `git` on the PATH.")
-    shutil.copytree(TEMPLATE / "workflow", folder / "workflow")
-    (folder / "profiles").symlink_to("workflow/profiles")
-    for name in ("Snakefile", ".dvcignore"):
-        shutil.copy(TEMPLATE / name, folder)
+    folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(presets[preset], folder / "params.yaml")
-    write_text(folder / ".dvc/config", DVC_CONFIG)
-    write_text(folder / ".dvc/.gitignore", "/config.local\n/tmp\n/cache\n")
     for command in (["git", "init", "--quiet"], [sys.executable, "-m", "captionlab", "sync"]):
         if subprocess.run(command, cwd=folder).returncode:
             raise CaptionlabError(f"`{' '.join(command)}` failed in {folder}.")
+
+
+def start_repository() -> None:
+    """A folder with only params.yaml becomes a repository of git and of DVC."""
+    if not shutil.which("git") or Path(".dvc").exists():
+        return
+    write_text(Path(".dvc/config"), DVC_CONFIG)
+    write_text(Path(".dvc/.gitignore"), "/config.local\n/tmp\n/cache\n")
+    if subprocess.run(["git", "rev-parse", "--git-dir"], capture_output=True).returncode:
+        subprocess.run(["git", "init", "--quiet"], check=True)

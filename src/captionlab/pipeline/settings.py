@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
-from captionlab import config
-from captionlab.config import Study
+from captionlab.config import Section
 from captionlab.errors import CaptionlabError
 from captionlab.files import read_text
+from captionlab.study.settings import Study
 
 PARAMS = Path("params.yaml")
 
@@ -45,11 +45,15 @@ def _overridden(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, An
     return merged(base, overrides)
 
 
+def setting_keys(section: type[Section] = Section) -> set[str]:
+    """Of every section that has been defined."""
+    return {*section.model_fields}.union(*map(setting_keys, section.__subclasses__()))
+
+
 def _problem(error: Any) -> str:
     where = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        sections = (s for s in vars(config).values() if isinstance(s, type) and issubclass(s, config.Section))
-        keys = {key for section in sections for key in section.model_fields} - {error["loc"][-1]}
+        keys = setting_keys() - {error["loc"][-1]}
         close = difflib.get_close_matches(str(error["loc"][-1]), sorted(keys), 1)
         return f"{where}: there is no such setting here" + (f" (did you mean `{close[0]}`?)" if close else "")
     given = "" if isinstance(error["input"], dict) else f", not {error['input']!r}"

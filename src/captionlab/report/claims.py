@@ -68,13 +68,12 @@ def _fusion(results: Results, new_words: pd.DataFrame) -> Iterator[Claim]:
             f"; right uses on all test sets: {listed or 'none'}",
         )
     for metric in ("clip_s", "pac_s", "siglip_s"):
-        if metric in results.signatures["fusion"]:
-            datasets = [name for name in results.agents if (name, metric) not in results.skipped]
+        if datasets := [name for name in results.agents if metric in results.signed["mhcg", name, "test"]]:
             yield (
                 f"MHCG beats fine-tune on an image-grounded score ({metric})",
                 f"{metric}, mean of the agents on {' and '.join(datasets)}, MHCG minus fine-tune",
                 average([gain(metric, "finetune", agent, name) for agent in results.agents for name in datasets]),
-                "; the agents judge with CLIP, so this score marks their own work" * (metric == "clip_s"),
+                "; the agents judge with CLIP, so this score marks their own work" if metric == "clip_s" else "",
             )
     for other, name in (("pretrain", "pretraining"), ("finetune", "fine-tune")):
         yield (
@@ -99,9 +98,11 @@ def _diffusion(results: Results) -> Iterator[Claim]:
             yield claim, f"{metric}, {system} minus {other}", at(system=system) - at(system=other), ""
 
 
-def claims_table(results: Results, new_words: pd.DataFrame) -> pd.DataFrame:
+def claims_table(results: Results, new_words: pd.DataFrame | None) -> pd.DataFrame:
+    """`new_words` is None in a study without the game."""
+    game = () if new_words is None else (*_likelihood(results), *_fusion(results, new_words))
     rows = [
         (claim, verdict(d), f"{test}: {d.value:+.3f} [{d.low:+.3f}, {d.high:+.3f}]{more}", test, d.value, d.low, d.high)
-        for claim, test, d, more in (*_likelihood(results), *_fusion(results, new_words), *_diffusion(results))
+        for claim, test, d, more in (*game, *_diffusion(results))
     ]
     return pd.DataFrame(rows, columns=["claim", "verdict", "evidence", "test", "difference", "low", "high"])

@@ -6,7 +6,7 @@ from pathlib import Path
 from captionlab.errors import CaptionlabError
 from captionlab.files import write_text
 from captionlab.metrics.api import Scores
-from captionlab.metrics.names import METRICS
+from captionlab.metrics.metric import METRICS
 from captionlab.report.grid import csv_text
 
 HEADERS = {

@@ -1,5 +1,6 @@
 """The figures. Series differ in marker or dash as well as in colour, which is Okabe and Ito's."""
 
+import math
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -60,10 +61,14 @@ def acceptance_figure(table: pd.DataFrame, path: Path) -> None:
 
 def training_figure(histories: dict[str, pd.DataFrame], path: Path) -> None:
     curves = {f"{name}: {part}": own for name, h in histories.items() for part, own in h.groupby("model", sort=False)}
-    figure = Figure(figsize=(9, 5), layout="constrained")
-    for axes, (title, rows) in zip(figure.subplots(2, len(curves) // 2).T.flat, curves.items(), strict=True):
+    columns = min(3, len(curves))
+    lines = math.ceil(len(curves) / columns)
+    figure = Figure(figsize=(3 * max(2, columns), 2.5 * lines), layout="constrained")
+    for place, (title, rows) in enumerate(curves.items(), 1):
+        axes = figure.add_subplot(lines, columns, place)
         axes.plot(rows["epoch"], rows["train"], color=BLUE, linestyle="--", label="training")
-        axes.plot(rows["epoch"], rows["val"], color=ORANGE, label="validation")
+        if "val" in rows:
+            axes.plot(rows["epoch"], rows["val"], color=ORANGE, label="validation")
         axes.set(xlabel="Epoch", ylabel="Loss")
         axes.set_title(title, fontsize=10)
     figure.axes[0].legend(frameon=False)

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from captionlab.data import pictures
 from captionlab.data.manifest import Manifest
 from captionlab.report.results import Results, featured, select
@@ -22,7 +20,7 @@ def data_uri(data: bytes, kind: str) -> str:
 
 
 @dataclass
-class Album:
+class Thumbnails:
     """One dataset's images."""
 
     manifest: Manifest
@@ -51,36 +49,38 @@ def _marked(caption: str, known: set[str] | None) -> list[tuple[str, bool]]:
     return pieces
 
 
-def gallery(results: Results, albums: dict[str, Album], known: dict[str, set[str]]) -> list[dict[str, Any]]:
-    frames = featured(results.fusion), results.diffusion
-    said = pd.concat(select(frame, seed=frame["seed"][0]) for frame in frames if len(frame))
+def gallery(results: Results, datasets: dict[str, Thumbnails], known: dict[str, set[str]]) -> list[dict[str, Any]]:
+    tested = featured(select(results.scores, split="test"))
+    said = select(tested, seed=tested["seed"].iloc[0])
     return [
         {
             "name": f"{dataset}/{image}",
-            "picture": album.thumbnail("test", image),
+            "picture": own.thumbnail("test", image),
             "references": references,
             "captions": [
                 (row.system, _marked(row.caption, known.get(row.agent)))
                 for row in select(said, dataset=dataset, image=image).itertuples()
             ],
         }
-        for dataset, album in albums.items()
-        for image, references in list(album.manifest.references("test").items())[:GALLERY_IMAGES]
+        for dataset, own in datasets.items()
+        for image, references in list(own.manifest.references("test").items())[:GALLERY_IMAGES]
     ]
 
 
-def replays(results: Results, albums: dict[str, Album], known: dict[str, set[str]]) -> list[dict[str, Any]]:
+def replays(results: Results, datasets: dict[str, Thumbnails], known: dict[str, set[str]]) -> list[dict[str, Any]]:
+    if results.turns.empty:
+        return []
     turns = select(results.turns, seed=results.turns["seed"][0])
     images = turns["image"].unique()
     return [
         {
             "name": name,
-            "picture": album.thumbnail("game", name.removeprefix(f"{dataset}/")),
+            "picture": own.thumbnail("game", name.removeprefix(f"{dataset}/")),
             "turns": [
                 turn | {part: _marked(turn[part], known[turn["listener"]]) for part in ("own", "proposal")}
                 for turn in select(turns, image=name).to_dict("records")
             ],
         }
-        for dataset, album in albums.items()
+        for dataset, own in datasets.items()
         for name in [image for image in images if image.startswith(f"{dataset}/")][:REPLAYED_IMAGES]
     ]

@@ -87,3 +87,8 @@ def write_tables(paths: list[Path], tables: dict[str, pd.DataFrame], grids: dict
             csv_text(tables[name]) if form == "csv" else grids[name].markdown() if form == "md" else grids[name].latex()
         )
         write_text(path, text)
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """A tidy CSV. Only an empty cell is missing: `null` and `NA` may be words or names."""
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])

@@ -7,24 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from captionlab.config import PAPERS_METHODS
-from captionlab.report.categories import METRICS
+from captionlab.metrics.metric import METRICS, label_of
+from captionlab.report import categories
+from captionlab.report.gap import why_no_gap
 from captionlab.report.grid import Grid
 from captionlab.report.published import published
 from captionlab.report.results import Results, featured, select
+from captionlab.report.tidy import GAP_METRICS
 
-LABELS = {
-    **{f"bleu{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
-    **{"meteor": "METEOR", "rouge_l": "ROUGE-L", "cider": "CIDEr", "bertscore": "BERTScore", "clip_s": "CLIP-S"},
-    **{"refclip_s": "RefCLIP-S", "pac_s": "PAC-S", "refpac_s": "RefPAC-S", "siglip_s": "SigLIP-S"},
-    **{"dist1": "dist-1", "self_bleu": "self-BLEU", "div4": "div-4", "length": "length"},
-}
 INTERVALS = "Brackets hold 95% bootstrap intervals over images; ± is the standard deviation over seeds, if several."
 COMPARISON = (
     " The tuned, masked and autoregressive rows are our own implementations, with one size and budget; their samples"
     " are ranked by consensus."
 )
 EXAMPLES, WORDS = 3, 10
+SAID = {"image": "Image", "system": "System", "caption": "Caption"}
 
 
 def shown(row: Any, decimals: int = 3, name: str = "") -> str:
@@ -52,35 +49,46 @@ def _rows(
 
 
 def _scored_by(results: Results, table: str) -> list[str]:
-    signature = results.signatures[table].get("bertscore", "")
-    return [f"BERTScore: {', '.join(signature.split('|')[1:3]).replace(':', ' ')}."] * bool(signature)
+    if not (signature := results.signatures[table].get("bertscore")):
+        return []
+    _, model, layer, *_ = signature.replace(":", " ").split("|")
+    return [f"BERTScore: {model}, {layer}."]
 
 
-def _fusion(results: Results, table: pd.DataFrame) -> Grid:
-    table = table[table["method"].isin(PAPERS_METHODS)]
+def _fusion(results: Results, table: pd.DataFrame, benchmarks: dict[str, str]) -> Grid:
+    table = table[table["method"].isin(select(results.fusion, table="fusion")["method"])]
     asked = {*table["metric"], *(metric for _, metric in results.skipped)}
-    cells = list(product(results.agents, (metric for metric in LABELS if metric in asked)))
+    cells = list(product(results.agents, (metric for metric in METRICS if metric in asked)))
     by_agent = pd.concat(select(table, agent=agent) for agent in results.agents)
     columns = [{"dataset": dataset, "metric": metric} for dataset, metric in cells]
     rows = _rows(by_agent, ["agent", "method"], columns, (results.skipped.get(cell, "-") for cell in cells))
     sizes = " and ".join(f"{select(table, dataset=name)['images'].max()} {name}" for name in results.agents)
     notes = [f"Measured on {sizes} test images."]
-    if len(results.agents) == 2 and "present" not in results.fusion:  # The paper's own setting.
-        theirs = dict(zip(sorted(results.agents, key=lambda name: name == "coco"), ("cc3m", "coco"), strict=True))
-        columns = [{"dataset": theirs[dataset], "metric": metric} for dataset, metric in cells]
+    if theirs := {name: benchmarks[name] for name in results.agents if name in benchmarks}:
+        columns = [{"dataset": theirs.get(dataset, ""), "metric": metric} for dataset, metric in cells]
         rows += _rows(published("fusion"), ["agent", "method"], columns)
         notes.append(
-            "Published rows are Matsui et al.'s, with GPT-2 on the validation sets of "
+            "Published rows are Matsui et al.'s, with GPT-2 on the validation set of "
             + " and of ".join(f"{source.upper()} (in the {name} columns)" for name, source in theirs.items())
             + ". Their CLIP-S appears to be the bare cosine; ours is CLIPScore, 2.5 times the cosine."
         )
     notes += _scored_by(results, "fusion")
-    header = ["Agent", "Method", *(f"{dataset} {LABELS[metric]}" for dataset, metric in cells)]
+    header = ["Agent", "Method", *(f"{dataset} {label_of(metric)}" for dataset, metric in cells)]
     return Grid("The game, Table 2: captioning on each test set", header, rows, notes)
 
 
+def _gap_closed(results: Results, table: pd.DataFrame) -> Grid:
+    rows = []
+    for method in results.fusion["method"].unique()[1:]:
+        found = {row["metric"]: shown(row) for row in select(table, method=method).to_dict("records")}
+        rows.append([method, *(found.get(m) or why_no_gap(results.fusion, method, m) for m in GAP_METRICS)])
+    note = "At 1, each agent matches each pretrained specialist on its own test set; at 0, nothing is gained."
+    title = "Share of the gap between the specialists that fusion closes"
+    return Grid(title, ["Method", *map(label_of, GAP_METRICS)], rows, [note])
+
+
 def _categories(table: pd.DataFrame) -> Grid:
-    cells = list(product(("pooled", "mean"), METRICS))
+    cells = list(product(("pooled", "mean"), categories.METRICS))
     rows = _rows(table, ["agent", "method"], [{"category": kind, "metric": metric} for kind, metric in cells])
     note = (
         f"Measured on {table['images'].max()} test images against their object labels. Pooled scores sum the counts "
@@ -90,11 +98,12 @@ def _categories(table: pd.DataFrame) -> Grid:
     return Grid("The object split: categories that the captions name", header, sorted(rows, key=lambda r: r[0]), [note])
 
 
-def _flat(results: Results, name: str, table: pd.DataFrame, key: str, title: str, note: str) -> Grid:
+def _flat(results: Results, name: str, table: pd.DataFrame, key: str, title: str, note: str, beside: bool) -> Grid:
+    """`beside` is whether the study's data is what the published figures were measured on."""
     columns = [{"metric": metric} for metric in results.signatures[name]]
-    rows = _rows(table, [key], columns) + _rows(published(name), [key], columns)
+    rows = _rows(table, [key], columns) + (_rows(published(name), [key], columns) if beside else [])
     notes = [f"Measured on {table['images'].max()} images. {note}", *_scored_by(results, name)]
-    return Grid(title, [key.capitalize(), *(LABELS[c["metric"]] for c in columns)], rows, notes)
+    return Grid(title, [key.capitalize(), *(label_of(column["metric"]) for column in columns)], rows, notes)
 
 
 def _by_round(table: pd.DataFrame, keys: list[str], title: str, decimals: int) -> Grid:
@@ -111,63 +120,40 @@ def _spread(images: pd.Series, count: int) -> list[str]:
 
 
 def _examples(frame: pd.DataFrame, title: str, columns: dict[str, str], count: int = EXAMPLES) -> Grid:
-    first = select(frame, seed=frame["seed"][0])
+    first = select(frame, seed=frame["seed"].iloc[0]).drop_duplicates(
+        [key for key in ("system", "dataset", "image") if key in frame]
+    )
     sets = [own for _, own in first.groupby("dataset", sort=False)] if "dataset" in first else [first]
     picked = pd.concat(select(own, image=image) for own in sets for image in _spread(own["image"], count))
     prose = tuple(i for i, column in enumerate(columns) if column.endswith("caption"))
     return Grid(title, list(columns.values()), picked[list(columns)].to_numpy().tolist(), prose=prose)
 
 
-def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -> dict[str, Grid]:
-    """`notes` are what must be said of the study's data wherever its results appear."""
+def _game_grids(results: Results, tables: dict[str, pd.DataFrame], benchmarks: dict[str, str]) -> dict[str, Grid]:
     first, second = results.agents if len(results.agents) == 2 else ("first", "second")
-    gap = tables["gap_closed"]
+    pairing = (
+        f"The {first} agent's caption is scored against the {second} agent's. Each agent captions afresh, "
+        "except in mhcg_held, which compares the captions that the two hold when the game ends."
+    )
+    if len(results.agents) > 2:
+        pairing += " The pairs of agents share the images out."
+    as_published = sorted(benchmarks.get(agent, "") for agent in results.agents) == ["cc3m", "coco"]
+    title = "The game, Table 5: agreement between the agents' captions of the game's images"
+    curves = ["adapters", "method", "kind", "agent"]
     measured = {
-        "fusion": _fusion(results, tables["fusion"]),
-        "agreement": _flat(
-            results,
-            "agreement",
-            tables["agreement"],
-            "method",
-            "The game, Table 5: agreement between the agents' captions of the game's images",
-            f"The {first} agent's caption is scored against the {second} agent's. Each agent captions afresh, "
-            "except in mhcg_held, which compares the captions that the two hold when the game ends."
-            + " The pairs of agents share the images out."
-            * (len(results.agents) > 2),
-        ),
-        "gap_closed": Grid(
-            "Share of the gap between the specialists that fusion closes",
-            ["Method", *(LABELS[metric] for metric in gap["metric"].unique())],
-            _rows(gap, ["method"], [{"metric": metric} for metric in gap["metric"].unique()]),
-            ["At 1, each agent matches each pretrained specialist on its own test set; at 0, nothing is gained."],
-        ),
-        "likelihood": _by_round(
-            tables["likelihood"], ["adapters", "method", "kind", "agent"], "The game, Figure 3: joint log-likelihood", 1
-        ),
+        "fusion": _fusion(results, tables["fusion"], benchmarks),
+        "agreement": _flat(results, "agreement", tables["agreement"], "method", title, pairing, as_published),
+        "gap_closed": _gap_closed(results, tables["gap_closed"]),
+        "likelihood": _by_round(tables["likelihood"], curves, "The game, Figure 3: joint log-likelihood", 1),
         "acceptance": _by_round(tables["acceptance"], ["listener"], "Share of proposals that each listener accepts", 3),
     }
-    if "diffusion" in tables:
-        measured["diffusion"] = _flat(
-            results,
-            "diffusion",
-            tables["diffusion"],
-            "system",
-            "The diffusion captioner, Table 1: quality and diversity",
-            "Quality is the first sample's; length and diversity use all samples. Published rows are from Hirano "
-            "and Kobayashi, on Karpathy's 5,000 test images; their BERTScore is probably DeBERTa's, on another scale."
-            + COMPARISON
-            * ("masked" in set(results.diffusion["system"])),
-        )
     if "categories" in tables:
         measured["categories"] = _categories(tables["categories"])
     for grid in measured.values():
         grid.notes.append(INTERVALS)
-    claims = tables["claims"][["claim", "verdict", "evidence"]].to_numpy().tolist()
     words = tables["new_words"].query("right > 0").groupby(["agent", "method"], sort=False).head(WORDS)
-    said = {"image": "Image", "system": "System", "caption": "Caption"}
     pair = {"image": "Image", "method": "Method", "caption": first, "partner_caption": second}
-    every = {"claims": Grid("The papers' claims", ["Claim", "Verdict", "Evidence"], claims, [INTERVALS], (0, 2))}
-    every |= measured | {
+    return measured | {
         "new_words": Grid(
             "Words that an agent uses without having been pretrained on them",
             ["Agent", "Method", "Word", "Uses", "Right uses"],
@@ -175,14 +161,32 @@ def grids(results: Results, tables: dict[str, pd.DataFrame], notes: list[str]) -
             [f"A use is right when a reference of the image has the word. The top {WORDS} are shown; the CSV has all."],
         ),
         "examples_fusion": _examples(
-            featured(results.fusion), "The game, Table 3: captions", {"dataset": "Test set"} | said
+            featured(results.fusion), "The game, Table 3: captions", {"dataset": "Test set"} | SAID
         ),
         "examples_agreement": _examples(results.agreement, "The game, Table 4: captions of the game's images", pair),
     }
-    if "diffusion" in tables:
-        every["examples_diffusion"] = _examples(
-            results.diffusion, "The diffusion captioner, Table 2: captions", said, 8
+
+
+def _diffusion_grids(results: Results, table: pd.DataFrame, benchmarks: dict[str, str]) -> dict[str, Grid]:
+    note = "Quality is the first sample's; length and diversity use all samples."
+    if on_coco := benchmarks.get(results.diffusion["dataset"].iloc[0]) == "coco":
+        note += (
+            " Published rows are from Hirano and Kobayashi, on Karpathy's 5,000 test images; their BERTScore is"
+            " probably DeBERTa's, on another scale."
         )
-    for grid in every.values():
-        grid.notes += notes
-    return every
+    if "masked" in set(table["system"]):
+        note += COMPARISON
+    title = "The diffusion captioner, Table 1: quality and diversity"
+    (grid := _flat(results, "diffusion", table, "system", title, note, on_coco)).notes.append(INTERVALS)
+    examples = _examples(results.diffusion, "The diffusion captioner, Table 2: captions", SAID, 8)
+    return {"diffusion": grid, "examples_diffusion": examples}
+
+
+def paper_grids(results: Results, tables: dict[str, pd.DataFrame], benchmarks: dict[str, str]) -> dict[str, Grid]:
+    grids = _game_grids(results, tables, benchmarks) if results.agents else {}
+    if "diffusion" in tables:
+        grids |= _diffusion_grids(results, tables["diffusion"], benchmarks)
+    if "claims" in tables:
+        claims = tables["claims"][["claim", "verdict", "evidence"]].to_numpy().tolist()
+        grids["claims"] = Grid("The papers' claims", ["Claim", "Verdict", "Evidence"], claims, [INTERVALS], (0, 2))
+    return grids

@@ -16,6 +16,8 @@ function replay() {
 }
 
 byId("search").addEventListener("input", search);
-byId("round").addEventListener("input", replay);
 search();
-replay();
+if (byId("round")) {
+  byId("round").addEventListener("input", replay);
+  replay();
+}

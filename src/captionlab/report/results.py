@@ -1,12 +1,13 @@
 """A study's per-image scores, and estimates from any slice of them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from captionlab.config import PAPERS_METHODS
 from captionlab.metrics.bootstrap import Estimate, average, estimate
 
 
@@ -37,40 +38,85 @@ def bounds(estimate: Estimate, name: str = "") -> dict[str, float]:
     return {name or "value": estimate.value, f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}
 
 
-def featured(fusion: pd.DataFrame) -> pd.DataFrame:
-    """The methods whose captions are shown."""
-    return fusion[fusion["method"].isin([*PAPERS_METHODS, "mhcg_tuned"])]
+def featured(scores: pd.DataFrame) -> pd.DataFrame:
+    """The systems whose captions are shown: all but the tuned game's rivals."""
+    return scores[(scores["table"] != "fusion_comparison") | (scores["method"] == "mhcg_tuned")]
+
+
+def _joined(parts: list[pd.DataFrame], *columns: str) -> pd.DataFrame:
+    """With `columns`, even if there are no parts."""
+    for part in parts:
+        part.attrs = {}
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=list(columns))
 
 
 @dataclass
 class Results:
-    fusion: pd.DataFrame
+    """`scores` has a row for each system, seed and image of either split. The rest are empty without their section."""
+
+    scores: pd.DataFrame
     agreement: pd.DataFrame
-    diffusion: pd.DataFrame  # Empty in a study of the game alone.
     likelihoods: pd.DataFrame
     turns: pd.DataFrame
+    costs: pd.DataFrame
+    sweeps: pd.DataFrame
     signatures: dict[str, dict[str, str]]  # By table, then by metric.
+    signed: dict[tuple[str, str, str], dict[str, str]]  # The same by method, dataset and split.
     skipped: dict[tuple[str, str], str]  # What a dataset's metric needs.
 
     @classmethod
     def read(cls, files: dict[str, list[Path]]) -> Results:
-        joined = {"fusion": ("fusion", "rivals"), "diffusion": ("diffusion", "compared", "outside")}
-        files = files | {name: [path for key in keys for path in files.get(key, [])] for name, keys in joined.items()}
-        frames = {}
+        """`files` has the paths for each of the first six fields."""
+        parts = {
+            name: list(map(pd.read_parquet, files.get(name, [])))
+            for name in ("scores", "agreement", "likelihoods", "turns", "sweeps")
+        }
+        parts["scores"] = [part for part in parts["scores"] if len(part)]
+        signatures: dict[str, dict[str, str]] = defaultdict(dict)
+        signed = {}
         skipped: dict[tuple[str, str], str] = {}
-        signatures: dict[str, dict[str, str]] = {}
-        for name in ("fusion", "agreement", "diffusion", "likelihoods", "turns"):
-            parts = [pd.read_parquet(path) for path in files[name]]
-            for part in parts:
-                signatures[name] = signatures.get(name, {}) | part.attrs.get("signatures", {})
-                if name == "fusion":
-                    skipped |= {(part["dataset"][0], metric): why for metric, why in part.attrs["skipped"].items()}
-                part.attrs = {}
-            frames[name] = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["system"])
-        frames["fusion"]["right_new"] = frames["fusion"]["right_new_words"].str.split().map(len)
-        return cls(**frames, signatures=signatures, skipped=skipped)
+        for part in parts["scores"]:
+            method, split, table = part.iloc[0][["method", "split", "table"]]
+            for dataset, own in part.attrs["signatures"].items():
+                signed[method, dataset, split] = own
+                signatures["leaderboard"] |= own
+                if split == "test" and table:
+                    signatures[table.removesuffix("_comparison")] |= own
+                    skipped |= {
+                        (dataset, metric): why
+                        for metric, why in part.attrs["skipped"][dataset].items()
+                        if table == "fusion"
+                    }
+        for part in parts["agreement"]:
+            signatures["agreement"] |= part.attrs["signatures"]
+        frames = {name: _joined(own, "system") for name, own in parts.items()}
+        costs = _joined(list(map(pd.read_csv, files.get("costs", []))))
+        return cls(**frames, costs=costs, signatures=dict(signatures), signed=signed, skipped=skipped)
 
-    @property
+    @cached_property
     def agents(self) -> list[str]:
-        """Each is named after its pretraining dataset."""
-        return list(self.fusion["agent"].unique())
+        """Those of the game. Each is named after its pretraining dataset."""
+        return list(select(self.scores, method="pretrain", table="fusion")["agent"].unique())
+
+    def _of_agents(self, split: str, *tables: str) -> pd.DataFrame:
+        """A system that is no agent's own stands for each of them."""
+        rows = self.scores[self.scores["table"].isin(tables) & (self.scores["split"] == split)]
+        each = [
+            own.assign(agent=agent)
+            for _, own in rows.groupby("system", sort=False)
+            for agent in ([own["agent"].iloc[0]] if own["agent"].iloc[0] else self.agents)
+        ]
+        return pd.concat(each, ignore_index=True) if each else rows
+
+    @cached_property
+    def fusion(self) -> pd.DataFrame:
+        rows = self._of_agents("test", "fusion", "fusion_comparison")
+        return rows.assign(right_new=rows["right_new_words"].str.split().str.len()) if len(rows) else rows
+
+    @cached_property
+    def fusion_validation(self) -> pd.DataFrame:
+        return self._of_agents("val", "fusion", "fusion_comparison", "game_ablation")
+
+    @cached_property
+    def diffusion(self) -> pd.DataFrame:
+        return select(self.scores, table="diffusion", split="test").reset_index(drop=True)

@@ -6,60 +6,77 @@ from typing import Any
 
 import pandas as pd
 
-from captionlab.config import GameAblation
+from captionlab.report.gap import NoGap, gap_closed
 from captionlab.report.grid import Grid
 from captionlab.report.layouts import INTERVALS, shown
 from captionlab.report.results import bounds, measure, select
-from captionlab.report.tidy import gap_closed
 
 TUNED = "mhcg_tuned"
+Ablations = dict[str, tuple[str, dict[str, Any]]]  # Each one's base and change.
 
 
-def _row(scores: pd.DataFrame, method: str) -> dict[str, Any]:
-    """Gap closed on CIDEr, each agent's CIDEr on each dataset, and the least that any keeps of its own."""
-    agents = scores["agent"].unique()
+def _row(scores: pd.DataFrame, method: str, against: str, difference: str) -> dict[str, Any]:
+    """Gap closed on CIDEr and its `difference` from another method's, each agent's CIDEr on each dataset, and the
+    least share of its own that any keeps. A `note` says why gap closed is missing.
+    """
+    agents, covered = scores["agent"].unique(), select(scores, method=method)["dataset"].unique()
     cider = partial(measure, scores, "cider")
-    kept = (cider(method=method, agent=a, dataset=a) / cider(method="pretrain", agent=a, dataset=a) for a in agents)
-    return (
-        {"method": method, **bounds(gap_closed(scores, method, "cider"))}
-        | {"kept": min(share.value for share in kept), "images": len(scores.drop_duplicates(["dataset", "image"]))}
-        | {f"{a} on {d}": cider(method=method, agent=a, dataset=d).value for a, d in product(agents, repeat=2)}
+    row: dict[str, Any] = {"method": method} | dict.fromkeys(["value", "low", "high", "kept"])
+    row["images"] = len(scores.drop_duplicates(["dataset", "image"]))
+    for agent, dataset in product(agents, agents):
+        own = cider(method=method, agent=agent, dataset=dataset).value if dataset in covered else None
+        row[f"{agent} on {dataset}"] = own
+    row |= dict.fromkeys([difference, f"{difference}_low", f"{difference}_high", "p_value", "note"])
+    try:
+        closed, other = gap_closed(scores, method, "cider"), gap_closed(scores, against, "cider")
+    except NoGap as reason:
+        return row | {"note": str(reason)}
+    gap = other - closed if difference == "lead" else closed - other
+    kept = min(
+        row[f"{agent} on {agent}"] / cider(method="pretrain", agent=agent, dataset=agent).value for agent in agents
     )
+    return row | bounds(closed) | bounds(gap, difference) | {"kept": kept, "p_value": gap.p_value}
+
+
+def _note_last(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(note=table.pop("note"))
 
 
 def comparison_table(scores: pd.DataFrame, costs: pd.DataFrame) -> pd.DataFrame:
     """`lead` is the tuned game's gap closed minus the row's, paired over images."""
-    rows, tuned = [], gap_closed(scores, TUNED, "cider")
-    for method in costs["method"]:
-        lead, seeds = tuned - gap_closed(scores, method, "cider"), select(scores, method=method)["seed"].nunique()
-        rows.append(_row(scores, method) | bounds(lead, "lead") | {"p_value": lead.p_value, "seeds": seeds})
-    return pd.DataFrame(rows).merge(costs)
+    seeds = scores.groupby("method")["seed"].nunique()
+    rows = [_row(scores, method, TUNED, "lead") | {"seeds": seeds[method]} for method in costs["method"]]
+    return _note_last(pd.DataFrame(rows).merge(costs))
 
 
-def ablation_table(scores: pd.DataFrame, ablations: dict[str, GameAblation]) -> pd.DataFrame:
-    """`gain` is a row's gap closed minus its base's."""
-    rows = []
-    for method in scores["method"].unique():
-        base, change = (own.base, own.change) if (own := ablations.get(method)) else (method, {})
-        gain = gap_closed(scores, method, "cider") - gap_closed(scores, base, "cider")
+def ablation_table(scores: pd.DataFrame, ablations: Ablations) -> pd.DataFrame:
+    """With the first seed. `gain` is a row's gap closed minus its base's."""
+    rows, scores = [], select(scores, seed=scores["seed"].iloc[0])
+    for method in ("pretrain", TUNED, *ablations):
+        base, change = ablations.get(method, (method, {}))
         label = ", ".join(f"{key}: {value}" for key, value in change.items())
-        rows.append(_row(scores, method) | bounds(gain, "gain") | {"base": base, "change": label or "none"})
-    return pd.DataFrame(rows)
+        rows.append(_row(scores, method, base, "gain") | {"base": base, "change": label or "none"})
+    return _note_last(pd.DataFrame(rows).drop(columns="p_value"))
 
 
 def _cells(table: pd.DataFrame) -> list[str]:
     return [column for column in table if " on " in column]
 
 
-def _scores(row: Any, cells: list[str]) -> list[str]:
-    return [*(f"{row[cell]:.3f}" for cell in cells), f"{row['kept']:.0%}", shown(row, 2)]
+def _scores(row: Any, cells: list[str], difference: str) -> list[str]:
+    """Its CIDEr in each cell, kept, gap closed and the difference."""
+    ciders = ["-" if pd.isna(row[cell]) else f"{row[cell]:.3f}" for cell in cells]
+    if pd.isna(row["value"]):
+        return [*ciders, "-", row["note"], "-"]
+    compared = row["method"] != row.get("base", TUNED)
+    return [*ciders, f"{row['kept']:.0%}", shown(row, 2), shown(row, 2, difference) if compared else "-"]
 
 
-def comparison_grid(table: pd.DataFrame, notes: list[str]) -> Grid:
+def comparison_grid(table: pd.DataFrame) -> Grid:
     cells, tuned = _cells(table), select(table, method=TUNED).iloc[0]
     rows = [
-        [row["method"], *_scores(row, cells), "-" if row["method"] == TUNED else shown(row, 2, "lead")]
-        + [str(row["seeds"]), f"{row['decoders']} × {row['weights'] / row['decoders'] / 1e6:.1f} M"]
+        [row["method"], *_scores(row, cells, "lead"), str(row["seeds"])]
+        + [f"{row['decoders']} × {row['weights'] / row['decoders'] / 1e6:.1f} M" if row["weights"] else "-"]
         for row in table.to_dict("records")
     ]
     note = (
@@ -69,23 +86,18 @@ def comparison_grid(table: pd.DataFrame, notes: list[str]) -> Grid:
         "times their weights."
     )
     header = ["Method", *cells, "Kept", "Gap closed", f"Lead of {TUNED}", "Seeds", "Inference cost"]
-    return Grid("Ways to fuse the agents", header, rows, [note, INTERVALS, *notes])
+    return Grid("Ways to fuse the agents", header, rows, [note, INTERVALS])
 
 
-def ablation_grid(table: pd.DataFrame, notes: list[str]) -> Grid:
+def ablation_grid(table: pd.DataFrame) -> Grid:
     cells = _cells(table)
-    rows = [
-        [row["method"], *([row["base"], row["change"]] if changed else ["-", "-"]), *_scores(row, cells)]
-        + [shown(row, 2, "gain") if changed else "-"]
-        for row in table.to_dict("records")
-        for changed in [row["base"] != row["method"]]
-    ]
+    rows = []
+    for row in table.to_dict("records"):
+        change = [row["base"], row["change"]] if row["base"] != row["method"] else ["-", "-"]
+        rows.append([row["method"], *change, *_scores(row, cells, "gain")])
     note = (
         f"CIDEr on {table['images'].max()} validation images, with one seed. Each row changes its base; the gain is "
         "the difference in gap closed, paired over images."
     )
     header = ["Game", "Base", "Change", *cells, "Kept", "Gap closed", "Gain"]
-    return Grid("The tuned game: what each setting does", header, rows, [note, INTERVALS, *notes])
-
-
-GRIDS = {"fusion_comparison": comparison_grid, "game_ablation": ablation_grid}
+    return Grid("The tuned game: what each setting does", header, rows, [note, INTERVALS])

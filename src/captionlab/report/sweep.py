@@ -23,7 +23,7 @@ def sweep_table(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def sweep_grid(table: pd.DataFrame, notes: list[str]) -> Grid:
+def sweep_grid(table: pd.DataFrame) -> Grid:
     rows = [
         [
             row["system"],
@@ -41,4 +41,4 @@ def sweep_grid(table: pd.DataFrame, notes: list[str]) -> Grid:
         "the study's without consensus; candidates turns consensus on. Times are taken beside the study's other jobs."
     )
     header = ["System", "Change", "CIDEr", "Gain", "dist-1", "self-BLEU", "ms a caption"]
-    return Grid("The diffusion comparison: what each setting does", header, rows, [method, INTERVALS, *notes])
+    return Grid("The diffusion comparison: what each setting does", header, rows, [method, INTERVALS])

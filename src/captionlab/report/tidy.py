@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import product
 from statistics import stdev
 from typing import Any
@@ -9,9 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from captionlab.metrics.bootstrap import Estimate, average
+from captionlab.metrics.bootstrap import average
 from captionlab.report.categories import categories_table
-from captionlab.report.results import Results, bounds, by_seed, featured, measure, select
+from captionlab.report.gap import NoGap, gap_closed
+from captionlab.report.results import Results, bounds, by_seed, featured
+
+GAP_METRICS = ("cider", "bleu4")
 
 
 def _summaries(frame: pd.DataFrame, keys: list[str], metrics: Iterable[str], label: str = "metric") -> pd.DataFrame:
@@ -25,51 +29,56 @@ def _summaries(frame: pd.DataFrame, keys: list[str], metrics: Iterable[str], lab
     return pd.DataFrame(rows)
 
 
-def gap_closed(fusion: pd.DataFrame, method: str, metric: str) -> Estimate:
-    """(S - S_pretrain) / (1 - S_pretrain), where S is the mean of every agent's scores over the specialists'."""
-
-    def score(method: str, agent: str, dataset: str) -> Estimate:
-        return measure(fusion, metric, method=method, agent=agent, dataset=dataset)
-
-    cells = list(product(fusion["agent"].unique(), repeat=2))
-    before, after = (
-        average([score(m, a, d) / score("pretrain", d, d) for a, d in cells]) for m in ("pretrain", method)
-    )
-    return (after - before) / (Estimate(1.0, np.ones(1)) - before)
-
-
 def _new_words(results: Results) -> pd.DataFrame:
     """Counts are summed over all test sets and all seeds."""
     rows: list[tuple[Any, ...]] = []
-    for (agent, method), own in featured(results.fusion).groupby(["agent", "method"], sort=False):
+    for (agent, method), own in (
+        featured(results.fusion).dropna(subset="new_words").groupby(["agent", "method"], sort=False)
+    ):
         used, right = (Counter(" ".join(own[column]).split()) for column in ("new_words", "right_new_words"))
         rows += [(agent, method, w, used[w], right[w]) for w in sorted(used, key=lambda w: (-right[w], -used[w], w))]
     return pd.DataFrame(rows, columns=["agent", "method", "word", "used", "right"])
+
+
+def _gaps(fusion: pd.DataFrame) -> pd.DataFrame:
+    """Where gap closed has no meaning there is no row, and the shaped table says why."""
+    rows = []
+    for method, metric in product(fusion["method"].unique(), GAP_METRICS):
+        with suppress(NoGap):
+            if method != "pretrain":
+                rows.append({"method": method, "metric": metric, **bounds(gap_closed(fusion, method, metric))})
+    return pd.DataFrame(rows, columns=["method", "metric", "value", "low", "high"])
+
+
+def _leaderboard(results: Results) -> pd.DataFrame:
+    keys = ["system", "dataset", "split"]
+    table = _summaries(results.scores, keys, results.signatures["leaderboard"])
+    table = table.merge(results.scores[["system", "agent", "method"]].drop_duplicates())
+    signed = (results.signed[row.method, row.dataset, row.split][row.metric] for row in table.itertuples())
+    return table.assign(signature=list(signed))
 
 
 def tidy_tables(results: Results) -> dict[str, pd.DataFrame]:
     keys = {"fusion": ["agent", "method", "dataset"], "agreement": ["method"], "diffusion": ["system"]}
     scored = {name: results.signatures[name] for name in keys if name in results.signatures}
     tables = {name: _summaries(getattr(results, name), keys[name], metrics) for name, metrics in scored.items()}
+    tables["leaderboard"], keys["leaderboard"] = _leaderboard(results), ["system", "dataset", "split"]
     seeds = pd.DataFrame(
         {"table": name, **{key: row[key] for key in (*keys[name], "metric")}, "seed": seed, **bounds(estimate)}
         for name, table in tables.items()
         for row in table.to_dict("records")
         for seed, estimate in row["seeds"].items()
     )
-    curve = ["method", "agent", "kind", "round"]
-    tables["likelihood"] = _summaries(results.likelihoods, curve, ["current", "frozen"], "adapters")
-    tables["acceptance"] = _summaries(results.turns, ["listener", "round"], ["accepted"]).drop(columns="metric")
-    gaps = (
-        {"method": method, "metric": metric, **bounds(gap_closed(results.fusion, method, metric))}
-        for method in results.fusion["method"].unique()
-        for metric in ("cider", "bleu4")
-        if method != "pretrain" and not select(tables["fusion"], method=method, metric=metric).empty
+    if results.agents:
+        curve = ["method", "agent", "kind", "round"]
+        tables["likelihood"] = _summaries(results.likelihoods, curve, ["current", "frozen"], "adapters")
+        tables["acceptance"] = _summaries(results.turns, ["listener", "round"], ["accepted"]).drop(columns="metric")
+    tables = {name: table.drop(columns="seeds") for name, table in tables.items()}
+    tables["seeds"] = seeds.reindex(
+        columns=["table", *keys["fusion"], "system", "metric", "seed", "value", "low", "high", "split"]
     )
-    labelled = {"categories": categories_table(results.fusion)} if "present" in results.fusion else {}
-    return {name: table.drop(columns="seeds") for name, table in tables.items()} | {
-        "seeds": seeds.reindex(columns=["table", *keys["fusion"], "system", "metric", "seed", "value", "low", "high"]),
-        "gap_closed": pd.DataFrame(gaps),
-        "new_words": _new_words(results),
-        **labelled,
-    }
+    if results.agents:
+        tables |= {"gap_closed": _gaps(results.fusion), "new_words": _new_words(results)}
+        if "present" in results.fusion and results.fusion["present"].notna().any():
+            tables["categories"] = categories_table(results.fusion)
+    return tables

@@ -7,12 +7,14 @@ from pathlib import Path
 from captionlab.config import Source
 from captionlab.data import columns
 from captionlab.data.annotations import Annotations, read_table, require_columns
+from captionlab.data.format import Format
 from captionlab.data.ids import Lookup, identity, without_roots
 from captionlab.data.listing import Item, Listing
 from captionlab.data.names import folder_split
 from captionlab.data.pictures import find_pictures
 from captionlab.data.table import Choices
 from captionlab.errors import CaptionlabError
+from captionlab.registry import register
 
 PROBED = 20  # Rows that show whether a column names files that exist.
 
@@ -64,3 +66,23 @@ def list_annotated(source: Source, folder: Path) -> Listing:
     listing = Listing.of(items.values())
     listing.notes = [note.replace(table.origin, source.annotations or "") for note in annotations.notes]
     return listing
+
+
+@register("table")
+class CaptionTable(Format):
+    needs = ("path", "annotations")
+    takes = ("images", "id_column", "caption_column", "split_column", "objects", "download")
+
+    @classmethod
+    def listing(cls, source: Source, folder: Path, width: int | None) -> Listing:
+        return list_annotated(source, folder)
+
+
+@register("karpathy")
+class Karpathy(CaptionTable):
+    pass
+
+
+@register("coco")
+class Coco(CaptionTable):
+    pass

@@ -8,9 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from captionlab.config import Source
+from captionlab.data.format import Format
 from captionlab.data.ids import without_roots
 from captionlab.data.listing import SCHEMA, Listing
 from captionlab.errors import CaptionlabError
+from captionlab.registry import register
 
 
 def list_vectors(folder: Path, width: int | None, column: str) -> Listing:
@@ -49,3 +52,13 @@ def list_vectors(folder: Path, width: int | None, column: str) -> Listing:
     if pc.any(pc.starts_with(found.table["id"], "/")).as_py():
         found.table = found.table.set_column(0, "id", pa.array(without_roots(found.table["id"].to_pylist())))
     return found
+
+
+@register("embeddings")
+class Embeddings(Format):
+    needs = ("path", "encoder")
+    takes = ("caption_column", "download")
+
+    @classmethod
+    def listing(cls, source: Source, folder: Path, width: int | None) -> Listing:
+        return list_vectors(folder, width, source.caption_column or "caption")

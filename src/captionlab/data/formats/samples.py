@@ -6,6 +6,7 @@ from pathlib import Path
 
 from captionlab.config import Source
 from captionlab.data.cells import as_captions
+from captionlab.data.format import Format
 from captionlab.data.ids import is_picture
 from captionlab.data.listing import Item, Listing
 from captionlab.data.names import folder_split, shard_split
@@ -15,6 +16,7 @@ from captionlab.data.shards import SHARD_SUFFIXES, plain_tar
 from captionlab.errors import CaptionlabError
 from captionlab.files import files_below, read_text
 from captionlab.progress import track
+from captionlab.registry import register
 
 TEXT_SUFFIXES = (".txt", ".text", ".caption", ".captions")
 Fields = dict[str, list[str]]  # A sample's captions by the end of their file's name, as `txt` or `en.txt`.
@@ -112,3 +114,21 @@ def list_loose_files(source: Source, folder: Path) -> Listing:
     splits = [folder_split(name) or "train" for name in pictures]
     splits = splits if "train" in splits else ["train"] * len(splits)
     return Listing.of((Item(n, captions[n], n, split) for n, split in zip(pictures, splits, strict=True)), unpaired)
+
+
+@register("webdataset")
+class WebDataset(Format):
+    takes = ("id_column", "caption_column", "download")
+
+    @classmethod
+    def listing(cls, source: Source, folder: Path, width: int | None) -> Listing:
+        return list_shards(source, folder)
+
+
+@register("img2dataset")
+class LooseFiles(Format):
+    takes = ("caption_column", "download")
+
+    @classmethod
+    def listing(cls, source: Source, folder: Path, width: int | None) -> Listing:
+        return list_loose_files(source, folder)

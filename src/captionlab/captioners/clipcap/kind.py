@@ -1,0 +1,34 @@
+"""An agent as a kind of system: pretrained on one dataset, or on several."""
+
+from pathlib import Path
+from typing import Any
+
+from captionlab.captioners.clipcap.settings import AgentSettings
+from captionlab.captioners.protocol import Kind
+from captionlab.registry import register
+lazy from captionlab.captioners.clipcap.agent import Agent
+lazy from captionlab.captioners.clipcap.pretraining import pretrain
+lazy from captionlab.captioners.task import Task
+
+
+@register("clipcap")
+class ClipCapKind(Kind):
+    Settings = AgentSettings
+    records = ("history",)
+    trains_in_parallel = True
+
+    @classmethod
+    def train(cls, task: Task) -> Agent:
+        return pretrain(task, task.pairs("pretrain"), task.pairs("val"))
+
+    @classmethod
+    def load(cls, folder: Path) -> Agent:
+        return Agent.load(folder)
+
+    @classmethod
+    def wrote(cls, config: dict[str, Any]) -> bool:
+        return bool(config["kind"] == "agent")
+
+    @classmethod
+    def encoded_captions(cls, settings: AgentSettings) -> int | None:
+        return settings.adapter.pairs

@@ -1,0 +1,43 @@
+"""Where LoRA sits in an agent."""
+
+import warnings
+
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from torch import nn
+from transformers.pytorch_utils import Conv1D
+
+from captionlab.captioners.clipcap.agent import Agent
+
+
+def add_lora(agent: Agent, rank: int, alpha: int, dropout: float, image_adapter: bool = False) -> None:
+    """Freeze the agent, and adapt ξ's mapper and attention, φ's heads, and ψ's if it is to learn.
+
+    A decoder trained from scratch also gets LoRA on its embeddings and output head: it has never
+    learnt the tokens that spell its partner's words.
+    """
+    decoder, lm = agent.decoder, agent.decoder.lm
+    targets: list[nn.Module] = [decoder.mapper[0], decoder.mapper[2]]
+    for adapter in [agent.adapters.text, agent.adapters.image] if image_adapter else [agent.adapters.text]:
+        targets += [adapter.mean, adapter.log_scale, adapter.shape]
+    for name, module in lm.named_modules():
+        if isinstance(module, nn.Linear | Conv1D) and ("attn" in name or "attention" in name):
+            targets.append(module)
+    if decoder.settings.language_model is None:
+        targets += [lm.get_input_embeddings(), lm.get_output_embeddings()]
+    names = [name for name, module in agent.named_modules() if module in targets]
+    lora = LoraConfig(r=rank, lora_alpha=alpha, lora_dropout=dropout, target_modules=names)
+    with warnings.catch_warnings():  # peft gets GPT-2's transposed layers right, and says so for each.
+        warnings.filterwarnings("ignore", "fan_in_fan_out")
+        inject_adapter_in_model(lora, agent).eval()
+    for name, weight in agent.named_parameters():
+        if "lora_embedding_B" in name:  # peft draws it from N(0, 1): one step would swamp embeddings of size 0.02.
+            weight.data /= weight.shape[0] ** 0.5
+
+
+def merge_lora(agent: Agent) -> None:
+    """Fold LoRA into the weights, leaving an agent of the pretrained shape."""
+    for name, module in list(agent.named_modules()):
+        if isinstance(module, LoraLayer):
+            module.merge()
+            agent.set_submodule(name, module.get_base_layer())

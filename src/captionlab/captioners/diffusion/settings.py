@@ -1,0 +1,64 @@
+"""The settings of the diffusion captioners and of their sampling."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from captionlab.config.base import Count, Rate, Section, Share, Transformer, Weight, Whole
+
+
+class Denoiser(Transformer):
+    epochs: Count = 25
+    batch_size: Count = 64
+    lr: Rate = 1e-4
+    vocabulary: Annotated[Count, Field(ge=3)] = 13461
+    embedding: Count = 256
+    length: Count = 24
+    timesteps: Annotated[Count, Field(ge=2)] = 2000
+
+
+class TunedDenoiser(Denoiser):
+    embedding: Count = 64
+    convolution: bool = True
+    patches: bool = False
+    image_dropout: Share = 0.1
+    feature_dropout: Share = 0.2
+
+
+class Samples(Section):
+    samples: Count = 5
+    candidates: Count | None = None
+
+    @model_validator(mode="after")
+    def _enough_candidates(self) -> Self:
+        if self.candidates and self.candidates < self.samples:
+            raise ValueError(f"{self.samples} samples cannot be chosen from {self.candidates} candidates")
+        return self
+
+
+class Drawing(Samples):
+    candidates: Count | None = 16
+    temperature: Rate = 0.6
+    guidance: Weight = 0.0
+    repetition: Weight = 2.5
+
+
+class Refining(Drawing):
+    steps: Count = 16
+
+
+class Clearing(Refining):
+    together: Count = 1
+
+
+class Steering(Clearing):
+    guidance: Weight = 0.9
+    repetition: Weight = 3.0
+
+
+class Denoising(Samples):
+    steps: Count = 200
+    clamp: bool = True
+    updates: Whole = 3
+    step_size: Rate = 0.1
+    fluency: Weight = 0.01

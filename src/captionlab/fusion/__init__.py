@@ -1,1 +1,0 @@
-"""The Metropolis-Hastings Captioning Game (Matsui et al.)."""

@@ -1,1 +1,0 @@
-"""`mhcg_tuned`: the game with the changes that docs/fusion.md describes."""

@@ -1,0 +1,72 @@
+"""Tables and figures to the page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from captionlab.files import read_json, write_json, write_text
+from captionlab.jobs.figures import FIGURES
+from captionlab.jobs.job import Job
+from captionlab.jobs.tables import TABLES, Tables, table_files
+from captionlab.study.departures import departures
+lazy from captionlab.data.manifest import Manifest
+lazy from captionlab.report.gallery import Thumbnails, data_uri, gallery, replays
+lazy from captionlab.report.grid import Grid, read_table
+lazy from captionlab.report.page import data_grid, render_page
+lazy from captionlab.report.provenance import provenance, provenance_grids
+lazy from captionlab.report.results import Results
+lazy from captionlab.report.tables import shaped_tables
+
+
+@dataclass
+class Report(Job):
+    """One self-contained page, and what made each file."""
+
+    tables: Tables
+    figures: list[Path]
+    receipts: list[Path]  # Of the jobs before it.
+
+    def inputs(self) -> list[Path]:
+        data = [*map(self.layout.manifest, self.study.datasets), self.layout.results / "data.json"]
+        return [*self.tables.inputs(), *self.tables.outputs(), *self.figures, *data]
+
+    def outputs(self) -> list[Path]:
+        return [self.layout.results / "report.html", self.layout.results / "provenance.json"]
+
+    def settings(self) -> dict[str, Any]:
+        return self.study.model_dump(mode="json", exclude={"data_root", "compute", "tune", "targets"})
+
+    def watched(self) -> list[Path]:
+        return []
+
+    def _remove_outdated(self) -> None:
+        """The tables and figures of a section or a target that the study no longer has."""
+        ours = [*table_files(name) for names in TABLES.values() for name in names]
+        ours += [f"figures/{name}.png" for names in FIGURES.values() for name in names]
+        for path in {self.layout.results / name for name in ours} - set(self.inputs()):
+            path.unlink(missing_ok=True)
+
+    def run(self) -> None:
+        study, settings, (page, origins) = self.study, self.settings(), self.outputs()
+        results = Results.read(self.tables.files)
+        tables = {path.stem: read_table(path) for path in self.tables.outputs() if path.suffix == ".csv"}
+        pictures = {
+            name: Thumbnails(Manifest(self.layout.manifest(name)), study.folder(name)) for name in study.datasets
+        }
+        known = {agent: pictures[agent].manifest.pretraining_words() for agent in results.agents}
+        receipts = {path.stem: read_json(path) for path in self.receipts}
+        text = render_page(
+            settings=settings,
+            data=data_grid(read_json(self.layout.results / "data.json")),
+            departures=Grid(
+                "Settings that differ from the paper preset", ["Setting", "Here", "Paper"], departures(settings)
+            ),
+            grids=shaped_tables(results, tables, [], self.tables.settings()["benchmarks"]),
+            figures={path.stem: data_uri(path.read_bytes(), "png") for path in self.figures},
+            gallery=gallery(results, pictures, known),
+            replays=replays(results, pictures, known),
+            provenance=provenance_grids(receipts, results.signatures),
+        )
+        write_text(self.drafts[page], text)
+        write_json(self.drafts[origins], provenance(receipts))
+        self._remove_outdated()

@@ -1,0 +1,154 @@
+"""The games, each a choice of parts for the one loop."""
+
+from functools import cache
+from typing import Any, ClassVar
+
+lazy import pandas as pd
+
+from captionlab.captioners.protocol import load_model
+from captionlab.methods.game.judges import JUDGES
+from captionlab.methods.game.settings import Game, TunedGame
+from captionlab.methods.method import Method
+from captionlab.modelfiles import read_config
+from captionlab.registry import register
+lazy from captionlab import runtime
+lazy from captionlab.captioners.clipcap.learner import AgentLearner
+lazy from captionlab.captioners.clipcap.lora import merge_lora
+lazy from captionlab.captioners.task import Task
+lazy from captionlab.encoders.clip import Clip
+lazy from captionlab.methods.game.der import DarkReplay, DecoderOnly
+lazy from captionlab.methods.game.learners import Replay
+lazy from captionlab.methods.game.loop import Match, Parts
+lazy from captionlab.methods.game.monitor import Monitor
+lazy from captionlab.methods.game.player import Participant
+lazy from captionlab.methods.game.proposers import FrozenPartners, Mixture, NoPartner, PartnersOnly, TakingTurns
+lazy from captionlab.methods.pool import Pool, memory_of
+lazy from captionlab.training.checkpoints import Checkpoint
+
+
+def _participants(tasks: list[Task], captioners: list[Any], share: float = 1.0) -> dict[str, Participant]:
+    participants, clip = {}, cache(Clip)
+    for task, captioner in zip(tasks, captioners, strict=True):
+        assert task.agent and task.encoder
+        encode = clip(task.encoder.model, str(task.encoder.pretrained)).texts
+        pool, memory = Pool(task.pool_data).features(share), memory_of(task, task.settings.buffer)
+        participants[task.agent] = Participant(captioner, encode, pool, memory)
+    return participants
+
+
+@register("mhcg")
+class PublishedGame(Method):
+    Settings = Game
+    rival = False
+    records: ClassVar[tuple[str, ...]] = ("history", "likelihoods", "turns")
+
+    @classmethod
+    def parts(cls, settings: Game) -> Parts:
+        return Parts(TakingTurns, settings.judge, DarkReplay)
+
+    @classmethod
+    def settings_in(cls, study: Any) -> Game:
+        game: Game = study.game
+        return game
+
+    @classmethod
+    def uses(cls, settings: Game) -> list[type]:
+        return [JUDGES[settings.judge]]
+
+    @classmethod
+    def fuse(cls, tasks: list[Task]) -> list[Any]:
+        first, agents = tasks[0], [load_model(task.needs[0]) for task in tasks]
+        pool, settings = Pool(first.pool_data), first.settings
+        monitor = Monitor(pool.sample(settings.monitored), first.seed, judged="turns" in cls.records)
+        match = Match(_participants(tasks, agents), cls.parts(settings), settings, first.seed, monitor)
+        first.records["history"] = match.play(first.checkpoint("game"))
+        for name, rows in monitor.records.items():
+            first.records[name] = pd.DataFrame([row | {"image": pool.ids[row["image"]]} for row in rows])
+        for agent in agents:
+            merge_lora(agent)
+        return agents
+
+
+@register("finetune")
+class FineTune(PublishedGame):
+    """The paper's baseline: each agent learns every caption of its frozen partner, with the judge `none`."""
+
+    records = ("history", "likelihoods")
+
+    @classmethod
+    def parts(cls, settings: Game) -> Parts:
+        return Parts(FrozenPartners, settings.judge, DecoderOnly)
+
+    @classmethod
+    def settings_in(cls, study: Any) -> Game:
+        return super().settings_in(study).changed(judge="none", judge_temperature=1)
+
+
+@register("mhcg_psi")
+class LearningToSee(PublishedGame):
+    """The image adapter ψ learns too, at φ's rate unless it has its own."""
+
+    rank = 40
+    rival = True
+
+    @classmethod
+    def settings_in(cls, study: Any) -> Game:
+        game = super().settings_in(study)
+        return game.changed(image_adapter_lr=game.image_adapter_lr or game.adapter_lr)
+
+
+@register("mhcg_tuned")
+class Tuned(Method):
+    rank = 10
+    Settings = TunedGame
+    records = ("history",)
+
+    @classmethod
+    def parts(cls, settings: TunedGame) -> Parts:
+        return Parts(Mixture, settings.judge, Replay)
+
+    @classmethod
+    def settings_in(cls, study: Any) -> TunedGame:
+        tuned: TunedGame = study.fusion.tuned
+        return tuned
+
+    @classmethod
+    def uses(cls, settings: TunedGame) -> list[type]:
+        return [JUDGES[settings.judge]]
+
+    @classmethod
+    def fuse(cls, tasks: list[Task]) -> list[Any]:
+        first, settings, captioners = tasks[0], tasks[0].settings, []
+        for task in tasks:
+            runtime.seed(task.seed, "lora", task.agent)
+            if read_config(folder := task.needs[0])["kind"] == "agent":
+                captioners.append(AgentLearner(folder, settings.lr, settings.lora_rank))
+            else:
+                captioners.append(load_model(folder))
+        match = Match(_participants(tasks, captioners, settings.pool), cls.parts(settings), settings, first.seed)
+        first.records["history"] = match.play(Checkpoint(first.scratch / "game", 0))
+        return captioners
+
+
+@register("accept_all")
+class AcceptAll(Tuned):
+    """Only partners speak, with the judge `none`."""
+
+    rank = 20
+
+    @classmethod
+    def parts(cls, settings: TunedGame) -> Parts:
+        return Parts(PartnersOnly, settings.judge, Replay)
+
+    @classmethod
+    def settings_in(cls, study: Any) -> TunedGame:
+        return super().settings_in(study).changed(judge="none")
+
+
+@register("alone")
+class Alone(Tuned):
+    rank = 30
+
+    @classmethod
+    def parts(cls, settings: TunedGame) -> Parts:
+        return Parts(NoPartner, settings.judge, Replay)

@@ -1,0 +1,30 @@
+"""Stories: captions that a speaker sends without their images, and the vectors that a listener imagines for them."""
+
+import torch
+from torch import Tensor
+
+from captionlab.methods.game.player import Player
+from captionlab.text import words
+
+RIDGE = 0.5  # Of the mean variance of a caption vector's dimensions.
+
+
+def tell(speaker: Player, number: int, count: int) -> list[str]:
+    """A round's fresh captions of `count` remembered images. One that repeats a training caption is withheld."""
+    private = {tuple(words(caption)) for caption in speaker.memory_captions}
+    images = torch.arange((number - 1) * count, number * count) % len(speaker.own_images)
+    return [story for story in speaker.speak(speaker.own_images[images]) if tuple(words(story)) not in private]
+
+
+def imagine(stories: Tensor, texts: Tensor, images: Tensor) -> Tensor:
+    """Image vectors [S, D] for captions that came without a picture, from heard `texts` of `images` [H, D].
+
+    The map is the mean of two. Ridge regression fits the heard pairs, but loses what they never mention;
+    moving and scaling the caption's own vector keeps everything, and fits less well.
+    """
+    centre, image_centre, identity = texts.mean(0), images.mean(0), torch.eye(texts.shape[1])
+    texts, images = texts - centre, images - image_centre
+    variance = texts.square().mean().clamp_min(1e-12)
+    fitted = torch.linalg.solve(texts.T @ texts + RIDGE * len(texts) * variance * identity, texts.T @ images)
+    scaled = (images.square().mean() / variance).sqrt() * identity
+    return image_centre + (stories - centre) @ (fitted + scaled) / 2

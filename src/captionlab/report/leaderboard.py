@@ -1,0 +1,27 @@
+"""Every system of a study in one table."""
+
+import pandas as pd
+
+from captionlab.metrics.metric import label_of
+from captionlab.report.grid import Grid
+from captionlab.report.layouts import INTERVALS, shown
+from captionlab.report.results import select
+
+
+def leaderboard_grid(table: pd.DataFrame) -> Grid:
+    """By dataset and split, in order of CIDEr. A column holds only scores that were computed alike."""
+    ways = table.groupby(["metric", "dataset"], sort=False)["signature"].nunique().groupby("metric", sort=False).max()
+    metrics, mixed = list(ways.index[ways == 1]), list(ways.index[ways > 1])
+    rows = []
+    for (dataset, split), board in table.groupby(["dataset", "split"]):
+        cider = select(board, metric="cider").set_index("system")["value"]
+        for system in sorted(board["system"].unique(), key=lambda name: -cider.get(name, 0)):
+            own = {row["metric"]: shown(row) for row in select(board, system=system).to_dict("records")}
+            images = select(board, system=system)["images"].max()
+            rows.append([system, dataset, split, str(images), *(own.get(metric, "-") for metric in metrics)])
+    notes = ["Choose between systems and settings on val, and report test.", INTERVALS]
+    if mixed:
+        notes.append(
+            f"Left out, since systems were scored in different ways: {', '.join(mixed)}. The CSV has each signature."
+        )
+    return Grid("Leaderboard", ["System", "Dataset", "Split", "Images", *map(label_of, metrics)], rows, notes)

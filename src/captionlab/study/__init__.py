@@ -1,0 +1,1 @@
+"""A whole study: its settings, and the systems that they stand for."""
