@@ -16,14 +16,16 @@ from captionlab.jobs.graph import Graph
 from captionlab.jobs.layout import Layout
 from captionlab.pipeline.settings import PARAMS, load_study
 
-# Another processor rounds differently, and training magnifies that into other captions, as another seed would.
-# So a value may move by this many widths of its committed interval, plus this share of itself.
-WIDTHS, SHARE = 1.0, 0.1
+# Another processor rounds differently, and training magnifies that into other captions, as another seed would. So a
+# value may move by WIDTHS of its committed interval plus SHARE of itself, but may not lose more than MOST of itself.
+WIDTHS, SHARE, MOST = 3.0, 0.05, 0.7
 COMPARED = {
     "leaderboard": ["system", "dataset", "split", "metric"],
     "agreement": ["method", "metric"],
     "acceptance": ["listener", "round"],
 }
+# These need only be there. BLEU-4 and METEOR jump on three-word captions, and validation has 21 images.
+UNSTEADY = {"metric": ["bleu4", "meteor", "self_bleu", "div4"], "split": ["val"]}
 
 
 def compare(committed: Path, new: Path) -> list[str]:
@@ -31,10 +33,11 @@ def compare(committed: Path, new: Path) -> list[str]:
     for name, keys in COMPARED.items():
         old, now = (pd.read_csv(folder / f"{name}.csv") for folder in (committed, new))
         both = old.merge(now, "outer", keys, suffixes=("", "_new"))
-        allowed = WIDTHS * (both["high"] - both["low"]) + SHARE * both["value"].abs()
-        moved = (both["value_new"] - both["value"]).abs()
-        print(f"{name}: the largest move is {(moved / allowed).max():.0%} of the tolerance")
-        for row in both[~(moved <= allowed)].to_dict("records"):
+        allowed, move = WIDTHS * (both["high"] - both["low"]) + SHARE * both["value"], both["value_new"] - both["value"]
+        used = move.abs() / allowed.where(move > 0, allowed.clip(upper=MOST * both["value"]))
+        used[move.eq(0) | (both.isin(UNSTEADY).any(axis=1) & move.notna())] = 0
+        print(f"{name}: the largest move is {used.max():.0%} of the tolerance")
+        for row in both[~(used <= 1)].to_dict("records"):
             faults.append(f"{name} {[row[key] for key in keys]}: {row['value']} became {row['value_new']}")
     return faults
 

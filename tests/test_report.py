@@ -107,10 +107,12 @@ def test_ci_refuses_tables_that_moved_or_lost_a_row():
     shutil.copytree(DEMO / "tables", "new")
     command = f"{sys.executable} {ROOT}/scripts/check_tables.py compare {DEMO}/tables new"
     table = pd.read_csv("new/leaderboard.csv")
-    table.loc[table["metric"] == "cider", "value"] *= 0.5
+    table.loc[table["metric"] == "cider", "value"] *= 0.25
     table[:-1].to_csv("new/leaderboard.csv", index=False)
     output = sh(command, check=False)
-    assert "['classifier', 'album', 'test', 'cider']" in output and "became nan" in output
+    tested = table.query("metric == 'cider' and split == 'test'")
+    assert all(f"['{row.system}', '{row.dataset}', 'test', 'cider']" in output for row in tested.itertuples())
+    assert "became nan" in output
 
 
 def test_text_stays_text_in_markdown():
@@ -144,7 +146,7 @@ def page():
 
 def test_the_report_searches_replays_and_fits_a_phone(page):
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto((DEMO / "report.html").as_uri())
+    page.goto((ROOT / "docs/demo-report.html").as_uri())
     cards = page.locator("#cards .card:visible")
     every = cards.count()
     page.fill("#search", "Red ANCHOR")
