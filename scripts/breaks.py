@@ -28,7 +28,7 @@ def caught(study: Path, file: str, old: str, new: str, tests: str, method: str) 
     """The tests that fail, and the values that leave the tolerance."""
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(study, folder := Path(scratch, "study"), symlinks=True)
-        shutil.copytree(ROOT / "src", folder / "src")
+        shutil.copytree(ROOT / "src", folder / "src", dirs_exist_ok=True)
         text = (source := folder / "src/captionlab" / file).read_text()
         assert old in text, f"{file} no longer has {old!r}"
         source.write_text(text.replace(old, new))

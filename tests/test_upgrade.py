@@ -78,7 +78,9 @@ def test_a_model_is_kept_if_it_is_the_one_that_the_report_shows(study, since):
     old_job("features", data[:1], data[1:])
     weights, model = write("results/demo/models/classifier/model.safetensors", "x"), "results/demo/models/classifier"
     old_job("train_diffusion-classifier", data, [model, write("results/demo/history/classifier.csv", "x")])
-    settings = html.escape(load_study([Path("params.yaml")]).model_dump_json())
+    ablations = {"short": {"change": {"rounds": 1}}, "mute": {"base": "short", "change": {"stories": 0}}}
+    values = load_study([Path("params.yaml")], {"fusion": {"ablations": ablations}}).model_dump(mode="json")
+    settings = html.escape(json.dumps(values, sort_keys=True))
     old_job(
         "report", [model], [write("results/demo/report.html", f"<summary>All settings</summary><pre>{settings}</pre>")]
     )

@@ -8,6 +8,7 @@ import hashlib
 import html
 import json
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -58,10 +59,19 @@ def _behind(page: Path, receipts: Receipts) -> dict[Path, dict[str, Any]]:
     return found if page in found else {}
 
 
-def _study_of(page: Path) -> Study | None:
-    found = re.search(r"(?s)<summary>All settings</summary><pre>(.*?)</pre>", read_text(page))
+def _study_of(page: Path, agents: list[str]) -> Study | None:
+    """The page has its keys sorted, so the order of the agents and of the ablations is put back."""
+    if not (found := re.search(r"(?s)<summary>All settings</summary><pre>(.*?)</pre>", read_text(page))):
+        return None
+    values = json.loads(html.unescape(found[1]))
+    values["agents"] = {
+        name: values["agents"][name] for name in (*agents, *values["agents"]) if name in values["agents"]
+    }
+    if ablations := values.get("fusion", {}).get("ablations"):
+        order = TopologicalSorter({name: [own["base"]] for name, own in ablations.items()}).static_order()
+        values["fusion"]["ablations"] = {name: ablations[name] for name in order if name in ablations}
     try:
-        return Study.model_validate(json.loads(html.unescape(found[1]))) if found else None
+        return Study.model_validate(values)
     except ValidationError:
         return None
 
@@ -86,10 +96,10 @@ def _holds(job: Job, sound: dict[Path, dict[str, Any]]) -> bool:
     return not any(UNSPACED.search(read_text(path)) for path in vocabularies)
 
 
-def adopt(name: str, receipts: Receipts) -> int:
+def adopt(name: str, receipts: Receipts, agents: list[str]) -> int:
     """Replace the earlier receipts, and return the number of jobs that keep their results."""
     page, adopted = Path("results", name, "report.html"), {}
-    if (sound := _behind(page, receipts)) and (study := _study_of(page)):
+    if (sound := _behind(page, receipts)) and (study := _study_of(page, agents)):
         _move_caption_vectors(layout := Layout(study), sound)
         for job in Graph(layout).jobs.values():
             if isinstance(job, ImageFeatures | CaptionFeatures | Train | Sweep | Costs) and _holds(job, sound):

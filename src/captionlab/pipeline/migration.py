@@ -69,10 +69,10 @@ def migrate_study(name: str) -> None:
     if not backup.exists():
         with atomic(backup) as scratch:
             link_output(results, scratch)
-    adopted = adopt(name, receipts)
     agents = [
         *pd.read_parquet(path, columns=["agent"])["agent"].unique() for path in files if path.name.startswith("fusion-")
     ]
+    adopted = adopt(name, receipts, agents)
     _regroup(files, agents)
     log.info(
         "%s: %d score files are upgraded, and %d jobs keep their results. %s has the files as they were.",
