@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import jpeg, write
 from mirror import mirror, zipped
@@ -12,6 +13,7 @@ from captionlab.data.remote import RemoteFile
 from captionlab.data.shared_downloads import fetch_shared
 from captionlab.jobs import features
 from captionlab.jobs.graph import Graph, Layout
+from captionlab.metrics.grounded import SiglipScore
 from captionlab.pipeline.runner import bring_up_to_date
 from captionlab.study.settings import Study
 
@@ -26,7 +28,7 @@ class Tower:
 
     width, seen = 3, 0
 
-    def images(self, pictures, grid):
+    def images(self, pictures, grid=0):
         self.seen += len({picture.tobytes() for picture in pictures})
         return np.array([np.mean(picture, (0, 1)) + [len(pictures), 0, 0] for picture in pictures])
 
@@ -66,3 +68,19 @@ def test_a_download_is_taken_from_another_study_unless_it_was_changed_there():
         write("first/set/a.txt", "edited")
         fetch_shared(file, Path("third"))
         assert len(server.requests) == 2 and Path("third/set/a.txt").read_text() == "one"
+
+
+def test_a_scorers_image_tower_runs_once_for_all_systems(monkeypatch):
+    tower = Tower()
+    tower.texts = lambda texts: np.ones((len(texts), 3))
+    monkeypatch.setattr(features, "load_tower", lambda encoder: Tower())
+    monkeypatch.setattr(SiglipScore, "towers", lambda self, corpus: tower)
+    for number in range(8):
+        write(f"own/{number}.jpg", jpeg(number)), write(f"own/{number}.txt", f"thing {number}")
+    values = {"name": "s", "data_root": ".", "scoring": {"leaderboard": ["siglip_s"]}}
+    values["datasets"] = {"d": {"format": "img2dataset", "path": "own", "val": 1, "test": 3}}
+    graph = Graph(Layout(Study.model_validate(values | {"systems": dict.fromkeys("ab", {"kind": "retrieval"})})))
+    for job in graph.needed_for(graph.jobs["score-test-a"], graph.jobs["score-test-b"]):
+        bring_up_to_date(job)
+    first, second = (pd.read_parquet(f"results/s/scores/test-{name}.parquet")["siglip_s"] for name in "ab")
+    assert tower.seen == 3 and first.equals(second) and first.nunique() == 3

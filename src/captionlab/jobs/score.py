@@ -1,18 +1,23 @@
 """Captions to per-image scores: any method's systems, on any split."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+lazy import numpy as np
 lazy import pandas as pd
 
 from captionlab.captioners.protocol import System
+from captionlab.code_digests import code_digest
 from captionlab.config import Encoder, Section
-from captionlab.files import read_json
-from captionlab.jobs.job import Job
+from captionlab.digests import path_digest, value_digest
+from captionlab.files import STATE, atomic, read_json
+from captionlab.jobs.job import Job, named_files
 from captionlab.jobs.layout import seed_suffix
 from captionlab.jobs.systems import data_files, open_data
-from captionlab.metrics.metric import METRICS
+from captionlab.metrics.metric import METRICS, Metric
 lazy from captionlab.captioners.task import Data
 lazy from captionlab.data.manifest import Manifest
 lazy from captionlab.metrics.categories import Mentions
@@ -88,6 +93,17 @@ class Score(Job):
     def kinds(self) -> list[type]:
         return [METRICS[name] for name in self.metrics]
 
+    def _of_images(self, dataset: str, metric: Metric, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Every system is scored on the same images, in the same order."""
+        read = path_digest(self.layout.manifest(dataset), *named_files(metric.settings))
+        key = value_digest([read, self.split, metric.settings, self._clip(dataset), code_digest(type(metric))])
+        if not (path := STATE / self.study.name / "scoring" / f"{key}.npy").exists():
+            with atomic(self.scratch / path.name) as scratch:
+                np.save(scratch, compute())
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (self.scratch / path.name).replace(path)  # Two jobs may get here at once.
+        return np.asarray(np.load(path))
+
     def _corpus(self, data: Data) -> Corpus | None:
         """None if no system has captions for this split."""
         references, rows = data.manifest.references(self.split), []
@@ -103,6 +119,7 @@ class Score(Job):
         if not self.study.datasets[data.name].encoder:
             row_of = dict(zip(references, places, strict=True))
             corpus.picture = lambda image: data.picture(row_of[image])
+            corpus.of_images = partial(self._of_images, data.name)
         if clip := self._clip(data.name):
             corpus.clip = clip.model, str(clip.pretrained)
             corpus.clip_vectors = dict(zip(references, data.images(places), strict=True))

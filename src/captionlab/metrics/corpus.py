@@ -30,6 +30,8 @@ class Corpus:
     picture: Callable[[str], Image] | None = None  # By image, as are the next.
     clip_vectors: dict[str, np.ndarray] | None = None
     clip: tuple[str, str] = ("ViT-B-32-quickgelu", "openai")
+    # Gives a metric's array of the images alone, which a study then computes once for all of its systems.
+    of_images: Callable[[Any, Callable[[], np.ndarray]], np.ndarray] = lambda metric, compute: compute()
     wanted: list[str] = field(default_factory=list)  # The metrics that are being computed.
     shared: dict[Any, Any] = field(default_factory=dict)  # For a metric to leave work to another.
     models: dict[Any, Any] = field(default_factory=dict)  # Likewise, but kept for the next corpus.

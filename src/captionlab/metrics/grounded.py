@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,9 @@ PROMPT = "A photo depicts "
 WEIGHTS = {"clip_s": 2.5, "pac_s": 2.0, "siglip_s": 1.0}
 
 
-def image_vectors(towers: Any, images: Sequence[str], picture: Callable[[str], Image]) -> dict[str, np.ndarray]:
+def image_vectors(towers: Any, images: Sequence[str], picture: Callable[[str], Image]) -> np.ndarray:
     parts = (towers.images([picture(i) for i in images[p]]) for p in batches(len(images), 16, "encoding images"))
-    return dict(zip(images, np.concatenate(list(parts)), strict=True))
+    return np.concatenate(list(parts))
 
 
 def grounded_scores(
@@ -64,7 +65,9 @@ class Grounded(Metric):
             towers, vectors = self.towers(corpus), self.stored_vectors(corpus)
             if vectors is None:
                 assert corpus.picture
-                vectors = image_vectors(towers, list(dict.fromkeys(corpus.images)), corpus.picture)
+                distinct = list(dict.fromkeys(corpus.images))
+                encoded = corpus.of_images(self, partial(image_vectors, towers, distinct, corpus.picture))
+                vectors = dict(zip(distinct, encoded, strict=True))
             images = np.stack([vectors[image] for image in corpus.images])
             references = corpus.references if f"ref{self.family}" in corpus.wanted else None
             corpus.shared |= grounded_scores(towers, self.family, images, corpus.captions, references)
