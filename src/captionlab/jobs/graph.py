@@ -110,15 +110,17 @@ class Graph:
         shown = [job for job in jobs if isinstance(job, Score) and job.systems[0].target in (None, *self.targets)]
         trained = [job for job in jobs if isinstance(job, Train) and not job.systems[0].target]
         played = [job.records() for job in trained if study.has_game and job.label in PAPERS_METHODS]
+        learnt = [job for job in jobs if isinstance(job, Train) and not hasattr(job.kind, "fuse")]
+        curves = [job.records() for job in learnt if job.systems[0].target in (None, *self.targets)]
         files = {
+            "histories": [records["history"] for records in curves if "history" in records],
             "scores": [job.outputs()[0] for job in shown],
             "agreement": self._outputs(Agreement),
             **{name: [records[name] for records in played if name in records] for name in ("likelihoods", "turns")},
             "costs": self._outputs(Costs) if "fusion_comparison" in self.targets else [],
             "sweeps": self._outputs(Sweep) if "diffusion_comparison" in self.targets else [],
         }
-        first_seed = [job for job in trained if job.seed == study.seeds[0] and not hasattr(job.kind, "fuse")]
-        histories = [job.records()["history"] for job in first_seed if "history" in job.records()]
+        histories = [job.records()["history"] for job in learnt if job in trained and "history" in job.records()]
         has = {
             "scores": True,
             "claims": study.has_game or study.diffusion,
