@@ -19,6 +19,7 @@ class Layout:
 
     study: Study
     retrained: frozenset[str] | None = None
+    lane: int = 0  # Trials that run together each have their own.
 
     @property
     def data(self) -> Path:
@@ -30,7 +31,7 @@ class Layout:
 
     @property
     def trial(self) -> Path:
-        return STATE / self.study.name / "trial"
+        return STATE / self.study.name / "trial" / str(self.lane)
 
     def is_aside(self, trained: System | None = None) -> bool:
         return self.retrained is not None and (trained is None or trained.method in self.retrained)

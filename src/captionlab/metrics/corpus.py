@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from PIL.Image import Image
 
-from captionlab.metrics import ngrams, overlap
+from captionlab import overlap
+from captionlab.metrics import ngrams
 from captionlab.metrics.language import Language, language_of
 from captionlab.text import words
 

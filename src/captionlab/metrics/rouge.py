@@ -3,7 +3,7 @@
 from captionlab.metrics.metric import Metric
 from captionlab.registry import register
 lazy from captionlab.metrics.corpus import Corpus
-lazy from captionlab.metrics.overlap import rouge_l
+lazy from captionlab.overlap import rouge_l
 
 
 @register("rouge_l")

@@ -67,6 +67,9 @@ def _study_of(page: Path, agents: list[str]) -> Study | None:
     values["agents"] = {
         name: values["agents"][name] for name in (*agents, *values["agents"]) if name in values["agents"]
     }
+    decoders = [agent["decoder"] for agent in values["agents"].values()]
+    if values["game"]["lora_dropout"] or any(own["dropout"] or own["latent_dropout"] for own in decoders):
+        values["game"]["der_dropout"] = True  # As that release played.
     if ablations := values.get("fusion", {}).get("ablations"):
         order = TopologicalSorter({name: [own["base"]] for name, own in ablations.items()}).static_order()
         values["fusion"]["ablations"] = {name: ablations[name] for name in order if name in ablations}

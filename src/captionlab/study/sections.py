@@ -13,6 +13,7 @@ from captionlab.captioners.diffusion.settings import (
     Samples,
     Steering,
     TunedDenoiser,
+    WordSettings,
 )
 from captionlab.captioners.protocol import KINDS
 from captionlab.config.base import Count, Name, Rate, Section, Share, Whole
@@ -36,6 +37,7 @@ class Fusion(Section):
 
     tuned: TunedGame = TunedGame()
     methods: list[Annotated[str, AfterValidator(_rival)]] | None = None
+    seeds: list[Whole] | None = Field(None, min_length=1)
     game_seeds: list[Whole] = []
     shared_epochs: Count = 1
     distillation_replay: Annotated[Share, Field(lt=1)] = 0.26
@@ -76,6 +78,7 @@ class Ablation(Section):
 class Comparison(Section):
     """The systems beyond the paper: one model size and budget for all, and each one's sampling."""
 
+    seeds: list[Whole] | None = Field(None, min_length=1)
     model: TunedDenoiser = TunedDenoiser()
     shorter: dict[Tuned, Count] = {}
     classifier_tuned: Steering = Steering()
@@ -91,20 +94,34 @@ class Comparison(Section):
         return self
 
 
+class Changes(Section):
+    """How one of the paper's two captioners differs from `diffusion.model` and `diffusion.sampling`."""
+
+    model: dict[str, Any] = {}
+    sampling: dict[str, Any] = {}
+
+
 class Diffusion(Section):
     dataset: Name | None = None
     encoder: Name | None = None
     model: Denoiser = Denoiser()
     sampling: Denoising = Denoising()
+    classifier: Changes = Changes()
+    classifier_free: Changes = Changes()
+    learning_curve: bool = False
     comparison: Comparison = Comparison()
 
-    def system(self, name: str) -> tuple[str, Denoiser, Samples]:
+    def system(self, name: str) -> tuple[str, WordSettings, Samples]:
         """The kind, model and sampling that a row's name stands for."""
         comparison = self.comparison
         if name in PUBLISHED:
-            return name, self.model, self.sampling
+            own: Changes = getattr(self, name)
+            denoising = self.sampling.changed(**own.sampling)
+            checks = {"checks": denoising} if self.learning_curve else {}
+            return name, self.model.changed(**own.model | checks), denoising
         if name == "classifier_unguided":
-            return name, self.model, self.sampling.changed(updates=0)
+            _, model, sampling = self.system("classifier")
+            return name, model, sampling.changed(updates=0)
         if ablation := comparison.ablations.get(name):
             system, model, sampling = self.system(ablation.system)
             return system, model.changed(**ablation.change), sampling

@@ -19,6 +19,7 @@ lazy from captionlab.study.systems import systems_of
 
 MetricName = Annotated[str, AfterValidator(METRICS.known)]
 Target = Literal["fusion_comparison", "diffusion_comparison"]
+UNUSED_BY_FINETUNE = {"proposals", "judge", "judge_temperature", "adapter_lr", "image_adapter_lr", "monitored"}
 TABLE_1 = ["bleu4", "meteor", "rouge_l", "cider", "bertscore", "dist1", "self_bleu", "div4", "length", "clip_s"]
 
 
@@ -103,6 +104,7 @@ class Study(Section):
     systems: dict[Name, SystemEntry] = {}
     agents: dict[Name, AgentEntry] = {}
     game: Game = Game()
+    finetune: dict[str, Any] = {}  # How the baseline's settings differ from the game's.
     evaluation: Sampling = Sampling()
     fusion: Fusion = Fusion()
     diffusion: Diffusion | None = None
@@ -146,14 +148,23 @@ class Study(Section):
     def _sections_agree(self) -> Self:
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("seeds: a seed is repeated")
+        fewer = {
+            "fusion": self.fusion.seeds,
+            "diffusion.comparison": self.diffusion and self.diffusion.comparison.seeds,
+        }
+        for section, seeds in fewer.items():
+            if seeds and seeds != self.seeds[: len(seeds)]:
+                raise ValueError(f"{section}.seeds: {seeds} must be the first of the study's seeds, {self.seeds}")
+        if idle := self.finetune.keys() & UNUSED_BY_FINETUNE:
+            raise ValueError(f"finetune: {sorted(idle)} would change nothing: it judges nothing, and updates only ξ")
         if self.scoring.clip and self.scoring.clip not in self.encoders:
             raise ValueError(f"scoring.clip: {self.scoring.clip!r} is not among the encoders {list(self.encoders)}")
         if self.clip and self.encoders[self.clip].kind != "open_clip":
             raise ValueError(f"scoring.clip: {self.clip!r} has no text tower; name an open_clip encoder")
         if not self.has_game and (
-            self.game != Game() or self.fusion != Fusion() or "fusion_comparison" in self.targets
+            self.game != Game() or self.finetune or self.fusion != Fusion() or "fusion_comparison" in self.targets
         ):
-            raise ValueError("`game`, `fusion` and the target fusion_comparison need two `agents` or more")
+            raise ValueError("`game`, `finetune`, `fusion` and the target fusion_comparison need two `agents` or more")
         if not self.agents and self.evaluation != Sampling():
             raise ValueError("`evaluation` is for `agents`; a system under `systems` has an `evaluation` of its own")
         if not self.diffusion and "diffusion_comparison" in self.targets:

@@ -129,7 +129,8 @@ class Catalogue:
         """One that is not listed is only made for the others to start from."""
         study, kind = self.study, KINDS[name]
         assert issubclass(kind, Method)
-        seeds = dict.fromkeys([*study.seeds, *(study.fusion.game_seeds if name == "mhcg_tuned" else [])])
+        seeds = dict.fromkeys(study.fusion.seeds or study.seeds)
+        seeds |= dict.fromkeys(study.fusion.game_seeds if name == "mhcg_tuned" else [])
         facts = {"table": "fusion_comparison", "target": "fusion_comparison", "seeds": tuple(seeds)}
         splits = ("test", "val") if name in self.rivals else ()
         self.add_method(name, kind, kind.settings_in(study), [], splits=splits, **facts)
@@ -137,8 +138,9 @@ class Catalogue:
     def add_game(self) -> None:
         study, methods = self.study, {name: kind for name, kind in KINDS.items() if issubclass(kind, Method)}
         for name in PAPERS_METHODS[1:]:
-            with _under("game"):
-                self.add_method(name, methods[name], methods[name].settings_in(study), [])
+            with _under("finetune" if name == "finetune" and study.finetune else "game"):
+                settings = _merged(methods[name].settings_in(study), study.finetune if name == "finetune" else {})
+                self.add_method(name, methods[name], settings, [])
         for name in self.rivals:
             with _under("fusion.methods"):
                 if not self.of(name):
@@ -160,7 +162,8 @@ class Catalogue:
             if name == "classifier_unguided":
                 system = replace(system, needs=("classifier",), settings=Section())
             elif name in TUNED:
-                system = replace(system, target="diffusion_comparison")
+                seeds = tuple(diffusion.comparison.seeds or study.seeds)
+                system = replace(system, target="diffusion_comparison", seeds=seeds)
             elif name not in PUBLISHED:
                 system = replace(
                     system, target="diffusion_comparison", table=None, splits=("val",), seeds=system.seeds[:1]

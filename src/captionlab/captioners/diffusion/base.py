@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from captionlab import modelfiles
-from captionlab.captioners.diffusion.settings import Denoiser
+from captionlab.captioners.diffusion.settings import WordSettings
 from captionlab.captioners.diffusion.vocabulary import Vocabulary
 from captionlab.config import Encoder
 from captionlab.encoders.standardise import Standardise
@@ -16,7 +16,9 @@ lazy from captionlab.captioners.diffusion.sampling import caption
 
 
 class WordModel(nn.Module):
-    def __init__(self, system: str, settings: Denoiser, encoder: Encoder, width: int, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, system: str, settings: WordSettings, encoder: Encoder, width: int, vocabulary: Vocabulary
+    ) -> None:
         super().__init__()
         self.system, self.encoder, self.width, self.vocabulary = system, encoder, width, vocabulary
         self.settings: Any = settings

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from captionlab.captioners.diffusion.settings import Denoiser
+from captionlab.captioners.diffusion.settings import WordSettings
 
 
 class Attention(nn.Module):
@@ -29,7 +29,7 @@ class Attention(nn.Module):
 class Layer(nn.Module):
     """BERT's layer. `attends` adds section 3.4's cross-attention to the image."""
 
-    def __init__(self, settings: Denoiser, attends: bool, prenorm: bool) -> None:
+    def __init__(self, settings: WordSettings, attends: bool, prenorm: bool) -> None:
         super().__init__()
         width, self.prenorm = settings.width, prenorm
         self.attention = Attention(width, settings.heads)
@@ -63,7 +63,12 @@ class Convolution(nn.Module):
 
 class Network(nn.Module):
     def __init__(
-        self, settings: Denoiser, attends: bool, prenorm: bool = False, convolution: bool = False, causal: bool = False
+        self,
+        settings: WordSettings,
+        attends: bool,
+        prenorm: bool = False,
+        convolution: bool = False,
+        causal: bool = False,
     ) -> None:
         super().__init__()
         width, self.causal = settings.width, causal

@@ -11,6 +11,7 @@ from captionlab.captioners.diffusion.settings import (
     Refining,
     Steering,
     TunedDenoiser,
+    WordSettings,
 )
 from captionlab.captioners.protocol import Kind
 from captionlab.registry import register
@@ -26,7 +27,7 @@ lazy from captionlab.captioners.task import Task
 class WordKind(Kind):
     """Trained on all of a dataset's training images, the game's included."""
 
-    Settings: ClassVar[type[Denoiser]] = TunedDenoiser
+    Settings: ClassVar[type[WordSettings]] = TunedDenoiser
     batch = 64
     records = ("history",)
     trains_in_parallel = True

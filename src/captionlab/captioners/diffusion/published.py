@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from captionlab.captioners.diffusion.base import WordModel
 from captionlab.captioners.diffusion.denoiser import Network
-from captionlab.captioners.diffusion.process import Process, square_root_schedule
+from captionlab.captioners.diffusion.process import Process, signal_schedule, square_root_schedule
 from captionlab.captioners.diffusion.settings import Denoising
 from captionlab.captioners.diffusion.vocabulary import PAD, UNKNOWN
 
@@ -24,7 +24,8 @@ class DiffusionLM(WordModel):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         guided, hidden, embedding = self.system == "classifier", self.settings.width, self.settings.embedding
-        self.process = Process(square_root_schedule(self.settings.timesteps))
+        steps, even = self.settings.timesteps, self.settings.noise == "even"
+        self.process = Process(signal_schedule(steps, embedding) if even else square_root_schedule(steps))
         self.embedding = nn.Embedding(len(self.vocabulary.entries), embedding)
         self.project_in = _mlp(embedding, hidden, hidden, nn.Tanh())
         self.time = _mlp(hidden, hidden, hidden, nn.SiLU())

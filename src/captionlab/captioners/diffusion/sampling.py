@@ -13,7 +13,7 @@ from captionlab.captioners.diffusion.vocabulary import PAD
 from captionlab.kernels import has_bfloat16
 from captionlab.progress import batches
 
-ROWS = 64  # Captions drawn together.
+ROWS = {"cpu": 64, "cuda": 1024}  # Captions drawn together.
 
 
 @torch.no_grad()
@@ -33,7 +33,7 @@ def caption(model: WordModel, features: np.ndarray, settings: Samples, template:
     rows = np.arange(len(features)).repeat(count)
     drawn = [
         trace(model, features[rows[part]], settings, fixed if fixed is None else fixed.to(runtime.device()))[-1]
-        for part in batches(len(rows), ROWS, "sampling")
+        for part in batches(len(rows), ROWS[runtime.device().type], "sampling")
     ]
     ranked = (by_consensus(own) if settings.candidates else own for own in torch.cat(drawn).split(count))
     return [model.vocabulary.decode(own[: settings.samples]) for own in ranked]

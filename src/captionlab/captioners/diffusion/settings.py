@@ -1,13 +1,13 @@
 """The settings of the diffusion captioners and of their sampling."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from captionlab.config.base import Count, Rate, Section, Share, Transformer, Weight, Whole
 
 
-class Denoiser(Transformer):
+class WordSettings(Transformer):
     epochs: Count = 25
     batch_size: Count = 64
     lr: Rate = 1e-4
@@ -17,7 +17,7 @@ class Denoiser(Transformer):
     timesteps: Annotated[Count, Field(ge=2)] = 2000
 
 
-class TunedDenoiser(Denoiser):
+class TunedDenoiser(WordSettings):
     embedding: Count = 64
     convolution: bool = True
     patches: bool = False
@@ -62,3 +62,8 @@ class Denoising(Samples):
     updates: Whole = 3
     step_size: Rate = 0.1
     fluency: Weight = 0.01
+
+
+class Denoiser(WordSettings):
+    noise: Literal["square_root", "even"] = "square_root"
+    checks: Denoising | None = None  # How the validation images are captioned for the learning curve.

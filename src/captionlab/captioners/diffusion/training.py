@@ -8,7 +8,8 @@ import torch
 
 from captionlab import modelfiles, runtime
 from captionlab.captioners.diffusion.base import WordModel
-from captionlab.captioners.diffusion.settings import Denoiser, TunedDenoiser
+from captionlab.captioners.diffusion.curve import LearningCurve
+from captionlab.captioners.diffusion.settings import Denoiser, TunedDenoiser, WordSettings
 from captionlab.captioners.diffusion.vocabulary import PAD, Vocabulary
 from captionlab.captioners.protocol import KINDS
 from captionlab.config import Encoder
@@ -32,7 +33,7 @@ def load_system(folder: Path) -> WordModel:
 
 def train_system(
     system: str,
-    settings: Denoiser,
+    settings: WordSettings,
     encoder: Encoder,
     features: Features,
     train: Pairs,
@@ -66,5 +67,7 @@ def train_system(
         validation=examples(val),
         keep_best=tuned,
         checkpoint=checkpoint,
+        measure=LearningCurve(model, features, val) if isinstance(settings, Denoiser) and settings.checks else None,
+        static=not tuned,
     )
     return model, history

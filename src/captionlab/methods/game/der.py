@@ -85,7 +85,9 @@ class DarkReplay(Learner):
 
         def loss(batch: Batch) -> Tensor:
             real = batch["dark_tokens"] != IGNORED
+            decoder.train(settings.der_dropout)  # The stored outputs had none, so its noise would count as drift.
             drift = self.drift(decoder.states(batch["dark_z"], batch["dark_tokens"]), batch["dark_states"][real])
+            decoder.train()
             return (
                 likelihood_term(batch, "")
                 + settings.der_alpha * batch["dark_weight"] * sum_by_row(drift, real)
@@ -152,7 +154,7 @@ class DarkReplay(Learner):
             )
 
         label = "updating φ" if name == "text" else "updating ψ"
-        fit(adapter, loss, Examples(len(inputs), collate), self._training(lr), label=label, seed=seed)
+        fit(adapter, loss, Examples(len(inputs), collate), self._training(lr), label=label, seed=seed, static=True)
 
     def _draw(self, count: int) -> np.ndarray:
         """Buffer samples, each equally likely, from one tenth of the length order to spare padding."""

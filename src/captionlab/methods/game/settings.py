@@ -27,6 +27,7 @@ class Game(Section):
     lora_dropout: Share = 0.1
     der_alpha: Weight = 0.05
     der_beta: Weight = 0.05
+    der_dropout: bool = False
     buffer: Count = 5000
     monitored: Annotated[Count, Field(ge=2)] = 1000
 
