@@ -87,7 +87,9 @@ class Learner(DarkReplay):
         for _ in range(settings.epochs):
             for rows in torch.randperm(len(tokens)).split(settings.batch_size):
                 dark, replay = torch.randint(len(self.stored), (2, len(rows)))
+                decoder.train(settings.der_dropout)
                 now, real = self._logits(self.buffer_z[dark], self.buffer_tokens[dark]), self.buffer_tokens[dark] >= 0
+                decoder.train()
                 drift = F.mse_loss(now[real], self.stored[dark][real])
                 loss = likelihood(self.agent_state.z[rows], tokens[rows]) + settings.der_alpha * drift
                 (loss + settings.der_beta * likelihood(self.buffer_z[replay], self.buffer_tokens[replay])).backward()

@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import CAPTIONS, ENCODER, pairs, stored, tiny_agent, tiny_player, vectors
+from helpers import CAPTIONS, ENCODER, pairs, stored, tiny_agent, tiny_participant, vectors
 from hypothesis import given
 from hypothesis import strategies as st
+from test_game import learner_of
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast, TopPLogitsWarper
 
 from captionlab import CaptionlabError
@@ -68,16 +69,17 @@ def test_any_causal_language_model_can_play():
     shape = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     LlamaForCausalLM(LlamaConfig(vocab_size=300, **shape)).save_pretrained("llama")
     PreTrainedTokenizerFast(tokenizer_object=train_tokenizer(CAPTIONS, 300), eos_token="<end>").save_pretrained("llama")
-    player = tiny_player(agent=tiny_agent(language_model="llama"))
-    player.captions = player.propose()
-    player.update_decoder(seed=0)
-    moved = [name for name, p in player.agent.named_parameters() if "lora_B" in name and p.any()]
+    learner = learner_of(tiny_participant(agent=tiny_agent(language_model="llama")))
+    z, agents = learner.agent_state.z, (learner.agent, learner.pretrained)
+    learner.player.held = learner.agent_state.propose()
+    learner.update_decoder(seed=0)
+    moved = [name for name, p in learner.agent.named_parameters() if "lora_B" in name and p.any()]
     assert any("q_proj" in name for name in moved)
     assert not any("lm_head" in name for name in moved)  # Only a decoder from scratch adapts its head.
-    tokens = player.agent.decoder.tokenize(player.captions).to(player.z.device)
-    now, before = (agent.decoder(player.z, tokens) for agent in (player.agent, player.pretrained))
-    states = (agent.decoder.states(player.z, tokens) for agent in (player.agent, player.pretrained))
-    torch.testing.assert_close(player.drift(*states), (now - before).square().mean(1), atol=0, rtol=1e-3)
+    tokens = learner.agent.decoder.tokenize(learner.player.held).to(z.device)
+    now, before = (agent.decoder(z, tokens) for agent in agents)
+    states = (agent.decoder.states(z, tokens) for agent in agents)
+    torch.testing.assert_close(learner.drift(*states), (now - before).square().mean(1), atol=0, rtol=1e-3)
 
 
 def test_a_newer_model_format_is_refused_by_name():

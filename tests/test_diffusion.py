@@ -6,6 +6,7 @@ import torch
 from helpers import CAPTIONS, ENCODER, pairs, stored, vectors
 from hypothesis import given
 from hypothesis import strategies as st
+from pycocoevalcap.cider.cider import Cider
 from scipy.stats import norm
 from transformers.models.bert.modeling_bert import BertConfig, BertLayer
 
@@ -79,5 +80,13 @@ def test_only_guidance_ties_the_classifier_model_to_its_image():
     assert right_share(model) > 0.8
 
 
-def test_cross_attention_ties_the_classifier_free_model_to_its_image():
-    assert right_share(trained("classifier_free")) > 0.8
+def test_cross_attention_ties_the_classifier_free_model_to_its_image_and_the_curve_shows_it():
+    settings = TINY.changed(noise="even", timesteps=20, checks=Denoising(steps=20))
+    data = stored(vectors(CAPTIONS)), pairs(repeats=16), pairs()
+    model, history = train_system("classifier_free", settings, ENCODER, *data, seed=0)
+    assert right_share(model) > 0.8
+    curve = [row["val_cider"] for row in history if "val_cider" in row]
+    references = {i: [text] for i, text in enumerate(CAPTIONS)}
+    perfect = Cider().compute_score(references, references)[0]
+    assert len(curve) == 16 and "val_cider" in history[-1]
+    assert curve[0] < perfect / 2 and max(curve) == pytest.approx(perfect)

@@ -87,6 +87,19 @@ def test_each_der_term_protects_what_it_should(term):
     assert forgetting(5.0) < 0.7 * forgetting(0.0)
 
 
+def test_dropout_is_not_counted_as_drift_but_stays_in_the_likelihood():
+    def first_loss(**game):
+        learner = learner_of(tiny_participant(agent=tiny_agent(dropout=0.3)), decoder_lr=1e-9, der_beta=0, **game)
+        tokens = learner.agent.decoder.tokenize(learner.player.held).to(learner.buffer_z.device)
+        steady = caption_loss(learner.agent.decoder(learner.agent_state.z, tokens), tokens).sum() / tokens.numel()
+        return learner.update_decoder(seed=0), steady.item()
+
+    plain_loss, steady = first_loss(der_alpha=0)
+    assert plain_loss != pytest.approx(steady, rel=1e-4)
+    assert first_loss(der_alpha=1000)[0] == pytest.approx(plain_loss, rel=1e-3)  # Nothing has moved yet.
+    assert first_loss(der_alpha=1000, der_dropout=True)[0] > 1.5 * plain_loss
+
+
 def test_merged_agent_is_saved_as_it_played():
     learner = learner_of(epochs=5)
     learner.update_decoder(seed=0)

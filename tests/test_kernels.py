@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 from accelerate.state import AcceleratorState
-from helpers import CAPTIONS, pairs, stored, tiny_agent, tiny_gpt2, tiny_player, vectors
+from helpers import CAPTIONS, pairs, stored, tiny_agent, tiny_gpt2, tiny_participant, vectors
 from test_diffusion import TINY, trained
-from test_game import played
+from test_game import learner_of, played
 from test_tuned_diffusion import SETTINGS
 
 from captionlab import kernels
@@ -54,10 +54,9 @@ def test_onednn_gives_the_same_gradients_through_frozen_layers(avx512, monkeypat
 
 
 def test_a_pretrained_decoder_is_updated_in_float32(avx512):
-    player, seen = tiny_player(agent=tiny_agent(language_model=tiny_gpt2())), set()
-    player.captions = player.propose()
-    player.agent.decoder.mapper.register_forward_hook(lambda _, __, out: seen.add(out.dtype))
-    player.update_decoder(seed=0)
+    learner, seen = learner_of(tiny_participant(agent=tiny_agent(language_model=tiny_gpt2()))), set()
+    learner.agent.decoder.mapper.register_forward_hook(lambda _, __, out: seen.add(out.dtype))
+    learner.update_decoder(seed=0)
     assert seen == {torch.float32}
 
 
@@ -67,7 +66,7 @@ def test_agents_learn_and_play_in_bfloat16(avx512):
     train_decoder(agent, stored(vectors(CAPTIONS)), pairs(), pairs(), seed=0)
     assert torch.bfloat16 in seen
     assert agent.caption(vectors(CAPTIONS), Sampling(temperature=0, beams=3)) == CAPTIONS
-    assert np.isfinite([row["current"] for row in played("mhcg", rounds=1).likelihoods]).all()
+    assert np.isfinite([row["current"] for row in played("mhcg", rounds=1).monitor.records["likelihoods"]]).all()
 
 
 @pytest.mark.parametrize("system", [*PUBLISHED, *TUNED])

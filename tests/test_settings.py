@@ -41,6 +41,12 @@ DEMO, PRESETS = ROOT / "params.yaml", ROOT / "workflow/presets"
         ("datasets: {album: {pretrian: 3}}", "did you mean `pretrain`"),
         ("game: {judge: jury}", "the judge must be one of clip, none, probvlm"),
         ("tune: {mhcg: {ranges: {datasets.album.val: [1, 2]}}}", "as a full key within"),
+        ("tune: {mhcg: {ranges: {game.rounds: {low: 1, high: 3}}, first: [[4]]}}", "4 is outside the range of game.r"),
+        ("tune: {mhcg: {ranges: {game.rounds: [1, 2]}, first: [[1, 2]]}}", "a value for each of the 1 ranges"),
+        ("finetune: {round: 3}", "finetune: round: there is no such setting"),
+        ("finetune: {proposals: 3}", "would change nothing"),
+        ("fusion: {seeds: [1]}", "must be the first of the study's seeds"),
+        ("diffusion: {classifier_free: {model: {layer: 1}}}", "layer: there is no such"),
         ("evaluation: {temperature: 0.7}", "beam search does not sample"),
     ],
 )
@@ -83,6 +89,27 @@ def test_unlike_agents_are_compared_only_with_methods_that_need_no_shared_encode
     assert list(rivals) == ["mhcg_tuned", "accept_all", "alone", "mhcg_psi"]
     with pytest.raises(CaptionlabError, match="averaged needs agents with the same encoder"):
         load_study(unlike, {"fusion": {"methods": ["mhcg_tuned", "averaged"]}})
+
+
+def test_a_baseline_and_each_diffusion_captioner_take_their_own_changes():
+    changes = {"finetune": {"rounds": 9, "sampling": {"top_p": 0.5}}, "game": {"sampling": {"temperature": 0.1}}}
+    changes["diffusion"] = {"classifier": {"model": {"embedding": 9}, "sampling": {"steps": 9}}, "learning_curve": True}
+    systems = load_study([DEMO], changes).every_system
+    game, baseline = systems["mhcg-shop"].settings, systems["finetune-shop"].settings
+    assert (baseline.rounds, baseline.sampling.top_p, baseline.sampling.temperature) == (9, 0.5, 0.1)
+    assert game.rounds != 9 and game.epochs == baseline.epochs
+    guided, free = systems["classifier"], systems["classifier_free"]
+    assert (
+        guided.settings.embedding == guided.settings.checks.steps == systems["classifier_unguided"].sampling.steps == 9
+    )
+    assert free.settings.embedding != 9 and free.settings.checks == free.sampling
+
+
+def test_the_comparisons_may_take_fewer_seeds_than_the_papers_rows():
+    fewer = {"fusion": {"seeds": [0], "game_seeds": [2]}, "diffusion": {"comparison": {"seeds": [0, 1]}}}
+    seeds = {own.method: own.seeds for own in load_study([DEMO], {"seeds": [0, 1, 2]} | fewer).every_system.values()}
+    assert seeds["mhcg"] == seeds["pretrain"] == seeds["classifier"] == (0, 1, 2)
+    assert (seeds["joint"], seeds["mhcg_tuned"], seeds["masked"]) == ((0,), (0, 2), (0, 1))
 
 
 def test_the_defaults_are_the_paper_presets_values():

@@ -105,6 +105,17 @@ def test_tune_reads_validation_only_resumes_and_leaves_the_study_alone(study):
     assert leaderboard()["nearest", "val", "cider"] == pytest.approx(best["value"], abs=1e-5)
 
 
+def test_trials_that_run_together_score_as_they_do_alone(study):
+    def trials(together):
+        set_params(".", tune={"nearest": SEARCH | {"together": together, "first": [[9], [1], [9]]}})
+        sh("captionlab tune nearest --trials 3 && rm -r .captionlab/mine/store")
+        return pd.read_csv("results/mine/tuning/nearest.csv")
+
+    alone = trials(1)
+    assert alone["systems.nearest.neighbours"].tolist() == [9, 1, 9] and alone["value"].nunique() == 2
+    pd.testing.assert_frame_equal(trials(3), alone)
+
+
 @pytest.mark.parametrize(
     ("system", "ranges", "message"),
     [

@@ -80,3 +80,51 @@ scoring:
   fusion: [bleu4, meteor, cider, bertscore, clip_s, pac_s, refpac_s, siglip_s]
   bertscore_model: roberta-base
   diffusion_bertscore_model: roberta-base
+
+tune: # The trials are in results/small/tuning. The first of each is Table 6 in a shorter game.
+  mhcg:
+    summary: gap_closed
+    together: 7
+    ranges:
+      game.lora_rank: [8, 16, 64, 128]
+      game.lora_alpha: [16, 32, 64, 128]
+      game.decoder_lr: {low: 1.0e-4, high: 3.0e-3, log: true}
+      game.der_alpha: {low: 0.005, high: 3.0, log: true}
+      game.der_beta: {low: 0.05, high: 8.0, log: true}
+      game.buffer: [1000, 5000, 20000]
+      game.rounds: {low: 2, high: 5}
+      game.epochs: {low: 1, high: 3}
+      game.sampling.temperature: [0.1, 0.3, 0.5, 0.7]
+      game.proposals: {low: 1, high: 5}
+      game.adapter_lr: [1.0e-6, 1.0e-5]
+    first:
+      - [8, 16, 1.0e-4, 0.05, 0.05, 5000, 5, 2, 0.7, 1, 1.0e-6]
+      - [8, 16, 5.0e-4, 0.05, 0.05, 1000, 5, 2, 0.7, 2, 1.0e-5]
+      - [64, 128, 1.0e-3, 0.05, 1.0, 5000, 3, 2, 0.7, 3, 1.0e-6]
+      - [64, 128, 1.0e-3, 0.05, 1.0, 20000, 3, 2, 0.3, 3, 1.0e-6]
+      - [64, 128, 1.0e-3, 0.5, 2.0, 20000, 3, 2, 0.3, 3, 1.0e-6]
+      - [16, 32, 1.0e-3, 1.0, 1.0, 20000, 3, 2, 0.3, 3, 1.0e-6]
+      - [64, 64, 1.0e-3, 0.005, 4.0, 20000, 5, 1, 0.1, 2, 1.0e-6]
+      - [128, 128, 5.0e-4, 0.2, 0.5, 20000, 2, 3, 0.5, 5, 1.0e-6]
+  finetune:
+    summary: gap_closed
+    together: 7
+    ranges:
+      finetune.lora_rank: [8, 16, 64, 128]
+      finetune.lora_alpha: [16, 32, 64, 128]
+      finetune.decoder_lr: {low: 1.0e-4, high: 3.0e-3, log: true}
+      finetune.der_alpha: {low: 0.005, high: 3.0, log: true}
+      finetune.der_beta: {low: 0.05, high: 8.0, log: true}
+      finetune.buffer: [1000, 5000, 20000]
+      finetune.rounds: {low: 2, high: 5}
+      finetune.epochs: {low: 1, high: 3}
+      finetune.sampling.temperature: [0.1, 0.3, 0.5, 0.7]
+    first:
+      - [8, 16, 1.0e-4, 0.05, 0.05, 5000, 5, 2, 0.7]
+      - [8, 16, 5.0e-4, 0.05, 0.05, 1000, 5, 2, 0.7]
+      - [64, 128, 1.0e-3, 0.05, 1.0, 5000, 3, 2, 0.7]
+      - [64, 128, 1.0e-3, 0.05, 1.0, 20000, 3, 2, 0.3]
+      - [64, 128, 1.0e-3, 0.5, 2.0, 20000, 3, 2, 0.3]
+      - [16, 32, 1.0e-3, 1.0, 1.0, 20000, 3, 2, 0.3]
+      - [64, 64, 1.0e-3, 0.005, 4.0, 20000, 5, 1, 0.1]
+      - [128, 128, 5.0e-4, 0.2, 0.5, 20000, 2, 3, 0.5]
