@@ -11,33 +11,35 @@ datasets:
     format: embeddings
     path: web
     encoder: clip
+    pretrain: 5400
     game: 400
     val: 500
     test: 1000
     note: >-
       web stands in for CC3M and is not CC3M: 12,000 web images as CLIP vectors, each with one model-labelled caption.
+      Its agent learns from 5,400 of them.
   coco:
     format: karpathy
     path: coco
     benchmark: coco
     annotations: dataset_coco.json
+    pretrain: 1900
     game: 400
-    shards: 4
     note: >-
       coco is a sample of 7,038 COCO photographs in the Karpathy format, not the Karpathy split: 6,288 for training,
       250 for validation and 500 for the test. 3,216 training images have one caption and show mostly people, vehicles
       and animals; about 4,900 images were squashed to a square, and 252 have lower-cased captions. Its scores are
-      indicative beside published ones, not equal in kind.
+      indicative beside published ones, not equal in kind. Its agent learns from 1,900 of the photographs.
 
 agents:
   web:
     encoder: clip
     adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
-    decoder: {language_model: distilbert/distilgpt2, epochs: 2, max_steps: 400, lr: 3.0e-4}
+    decoder: {language_model: distilbert/distilgpt2, epochs: 3, lr: 3.0e-4}
   coco:
     encoder: clip
     adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
-    decoder: {language_model: distilbert/distilgpt2, epochs: 2, max_steps: 400, lr: 3.0e-4}
+    decoder: {language_model: distilbert/distilgpt2, epochs: 3, lr: 3.0e-4}
 
 game: # LoRA and DER++ are Table 6's.
   rounds: 4
