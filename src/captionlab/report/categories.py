@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from captionlab.metrics.bootstrap import Estimate, average, resampled_totals
+from captionlab.metrics.bootstrap import SHARE, Estimate, over_seeds, resampled_totals
 from captionlab.report.results import bounds
 
 METRICS = ("precision", "recall", "f1")
@@ -36,11 +36,11 @@ def categories_table(fusion: pd.DataFrame) -> pd.DataFrame:
     shown = sorted({name for present in labelled["present"] for name in present})
     rows = []
     for (agent, method), own in labelled.groupby(["agent", "method"], sort=False):
-        seeds = [_one_seed(images, shown) for _, images in own.groupby("seed")]
+        seeds = {seed: _one_seed(images, shown) for seed, images in own.groupby("seed")}
         rows += [
             {"agent": agent, "method": method, "category": category, "metric": metric}
-            | bounds(average([Estimate(rates[0, i, j], rates[1:, i, j]) for rates in seeds]))
-            | {"images": len(own) // len(seeds)}
+            | bounds(over_seeds({seed: Estimate(r[0, i, j], r[1:, i, j]) for seed, r in seeds.items()}, SHARE))
+            | {"images": len(own) // len(seeds), "seeds": len(seeds)}
             for i, category in enumerate(["pooled", "mean", *shown])
             for j, metric in enumerate(METRICS)
         ]

@@ -15,7 +15,10 @@ from captionlab.report.published import published
 from captionlab.report.results import Results, featured, select
 from captionlab.report.tidy import GAP_METRICS
 
-INTERVALS = "Brackets hold 95% bootstrap intervals over images; ± is the standard deviation over seeds, if several."
+INTERVALS = (
+    "Brackets hold 95% intervals over images, and over seeds too where a row has several. With one seed, they leave out"
+    " the luck of training. ± is the standard deviation over seeds."
+)
 COMPARISON = (
     " The tuned, masked and autoregressive rows are our own implementations, with one size and budget; their samples"
     " are ranked by consensus."
@@ -32,6 +35,14 @@ def shown(row: Any, decimals: int = 3, name: str = "") -> str:
         return f"{row['value']:g}"
     spread = f" ±{row['seed_sd']:.{decimals}f}" if pd.notna(row.get("seed_sd")) else ""
     return f"{row['value']:.{decimals}f}{spread}\n[{row['low']:.{decimals}f}, {row['high']:.{decimals}f}]"
+
+
+def seed_counts(table: pd.DataFrame, key: str) -> str:
+    """A note of how many seeds each row has. The column `key` names the rows."""
+    groups = table.groupby("seeds")[key].unique().sort_index(ascending=False)
+    if len(groups) == 1:
+        return f"Each measured row has {groups.index[0]} seed{'s' if groups.index[0] > 1 else ''}."
+    return "Seeds: " + "; ".join(f"{count} for {', '.join(names)}" for count, names in groups.items()) + "."
 
 
 def _rows(
@@ -63,7 +74,7 @@ def _fusion(results: Results, table: pd.DataFrame, benchmarks: dict[str, str]) -
     columns = [{"dataset": dataset, "metric": metric} for dataset, metric in cells]
     rows = _rows(by_agent, ["agent", "method"], columns, (results.skipped.get(cell, "-") for cell in cells))
     sizes = " and ".join(f"{select(table, dataset=name)['images'].max()} {name}" for name in results.agents)
-    notes = [f"Measured on {sizes} test images."]
+    notes = [f"Measured on {sizes} test images. {seed_counts(table, 'method')}"]
     if theirs := {name: benchmarks[name] for name in results.agents if name in benchmarks}:
         columns = [{"dataset": theirs.get(dataset, ""), "metric": metric} for dataset, metric in cells]
         rows += _rows(published("fusion"), ["agent", "method"], columns)
@@ -83,6 +94,8 @@ def _gap_closed(results: Results, table: pd.DataFrame) -> Grid:
         found = {row["metric"]: shown(row) for row in select(table, method=method).to_dict("records")}
         rows.append([method, *(found.get(m) or why_no_gap(results.fusion, method, m) for m in GAP_METRICS)])
     note = "At 1, each agent matches each pretrained specialist on its own test set; at 0, nothing is gained."
+    if len(table):
+        note += f" Each seed is measured against the agents that it started from. {seed_counts(table, 'method')}"
     title = "Share of the gap between the specialists that fusion closes"
     return Grid(title, ["Method", *map(label_of, GAP_METRICS)], rows, [note])
 
@@ -92,7 +105,8 @@ def _categories(table: pd.DataFrame) -> Grid:
     rows = _rows(table, ["agent", "method"], [{"category": kind, "metric": metric} for kind, metric in cells])
     note = (
         f"Measured on {table['images'].max()} test images against their object labels. Pooled scores sum the counts "
-        f"of all categories; means average the {table['category'].nunique() - 2} that occur. The CSV has each one."
+        f"of all categories; means average the {table['category'].nunique() - 2} that occur. The CSV has each one. "
+        + seed_counts(table, "method")
     )
     header = ["Agent", "Method", *(f"{kind} {metric.replace('f1', 'F1')}" for kind, metric in cells)]
     return Grid("The object split: categories that the captions name", header, sorted(rows, key=lambda r: r[0]), [note])
@@ -102,7 +116,10 @@ def _flat(results: Results, name: str, table: pd.DataFrame, key: str, title: str
     """`beside` is whether the study's data is what the published figures were measured on."""
     columns = [{"metric": metric} for metric in results.signatures[name]]
     rows = _rows(table, [key], columns) + (_rows(published(name), [key], columns) if beside else [])
-    notes = [f"Measured on {table['images'].max()} images. {note}", *_scored_by(results, name)]
+    notes = [
+        f"Measured on {table['images'].max()} images. {seed_counts(table, key)} {note}",
+        *_scored_by(results, name),
+    ]
     return Grid(title, [key.capitalize(), *(label_of(column["metric"]) for column in columns)], rows, notes)
 
 
@@ -110,7 +127,8 @@ def _by_round(table: pd.DataFrame, keys: list[str], title: str, decimals: int) -
     series = {", ".join(values): own.set_index("round") for values, own in table.groupby(keys, sort=False)}
     rounds = table["round"].unique()
     rows = [[str(n), *(shown(own.loc[n], decimals) for own in series.values())] for n in rounds]
-    return Grid(title, ["Round", *series], rows, [f"Measured on {table['images'].max()} of the game's images."])
+    note = f"Measured on {table['images'].max()} of the game's images. {seed_counts(table, keys[0])}"
+    return Grid(title, ["Round", *series], rows, [note])
 
 
 def _spread(images: pd.Series, count: int) -> list[str]:
@@ -158,7 +176,10 @@ def _game_grids(results: Results, tables: dict[str, pd.DataFrame], benchmarks: d
             "Words that an agent uses without having been pretrained on them",
             ["Agent", "Method", "Word", "Uses", "Right uses"],
             words.astype(str).to_numpy().tolist(),
-            [f"A use is right when a reference of the image has the word. The top {WORDS} are shown; the CSV has all."],
+            [
+                "A use is right when a reference of the image has the word. Uses are summed over seeds.",
+                f"The top {WORDS} are shown; the CSV has all.",
+            ],
         ),
         "examples_fusion": _examples(
             featured(results.fusion), "The game, Table 3: captions", {"dataset": "Test set"} | SAID

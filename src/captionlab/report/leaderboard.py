@@ -17,11 +17,11 @@ def leaderboard_grid(table: pd.DataFrame) -> Grid:
         cider = select(board, metric="cider").set_index("system")["value"]
         for system in sorted(board["system"].unique(), key=lambda name: -cider.get(name, 0)):
             own = {row["metric"]: shown(row) for row in select(board, system=system).to_dict("records")}
-            images = select(board, system=system)["images"].max()
-            rows.append([system, dataset, split, str(images), *(own.get(metric, "-") for metric in metrics)])
+            counts = select(board, system=system)[["images", "seeds"]].max()
+            rows.append([system, dataset, split, *map(str, counts), *(own.get(metric, "-") for metric in metrics)])
     notes = ["Choose between systems and settings on val, and report test.", INTERVALS]
     if mixed:
         notes.append(
             f"Left out, since systems were scored in different ways: {', '.join(mixed)}. The CSV has each signature."
         )
-    return Grid("Leaderboard", ["System", "Dataset", "Split", "Images", *map(label_of, metrics)], rows, notes)
+    return Grid("Leaderboard", ["System", "Dataset", "Split", "Images", "Seeds", *map(label_of, metrics)], rows, notes)

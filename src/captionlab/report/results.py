@@ -4,11 +4,24 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import stdev
 
 import numpy as np
 import pandas as pd
 
-from captionlab.metrics.bootstrap import Estimate, average, estimate
+from captionlab.metrics.bootstrap import SHARE, UNLIMITED, Estimate, estimate, over_seeds
+from captionlab.report.histories import by_system
+
+# What a score can be. Student's interval over a few seeds would reach past these.
+LIMITS = {
+    **dict.fromkeys(["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "siglip_s", "accepted"], SHARE),
+    **dict.fromkeys(["dist1", "self_bleu", "div4", "chair", "chair_s"], SHARE),
+    **dict.fromkeys(["clip_s", "refclip_s"], (0.0, 2.5)),
+    **dict.fromkeys(["pac_s", "refpac_s"], (0.0, 2.0)),
+    "bertscore": (-1.0, 1.0),
+    "cider": (0.0, 10.0),
+    "length": (0.0, np.inf),
+}
 
 
 def select(frame: pd.DataFrame, **keys: object) -> pd.DataFrame:
@@ -27,15 +40,24 @@ def by_seed(frame: pd.DataFrame, metric: str, **keys: object) -> dict[int, Estim
     return found
 
 
+def mean_of_seeds(runs: dict[int, Estimate], metric: str) -> Estimate:
+    return over_seeds(runs, LIMITS.get(metric, UNLIMITED))
+
+
 def measure(frame: pd.DataFrame, metric: str, **keys: object) -> Estimate:
     """The mean over seeds, with every seed resampled on the same images."""
-    return average(list(by_seed(frame, metric, **keys).values()))
+    return mean_of_seeds(by_seed(frame, metric, **keys), metric)
 
 
 def bounds(estimate: Estimate, name: str = "") -> dict[str, float]:
     """A table's columns: `value`, `low` and `high`, or `NAME`, `NAME_low` and `NAME_high`."""
     prefix = f"{name}_" if name else ""
     return {name or "value": estimate.value, f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}
+
+
+def seed_sd(estimate: Estimate) -> float:
+    """NaN for one seed."""
+    return stdev(run.value for run in estimate.runs.values()) if len(estimate.runs) > 1 else np.nan
 
 
 def featured(scores: pd.DataFrame) -> pd.DataFrame:
@@ -60,13 +82,14 @@ class Results:
     turns: pd.DataFrame
     costs: pd.DataFrame
     sweeps: pd.DataFrame
+    histories: dict[str, dict[int, Path]]  # By system, then by seed.
     signatures: dict[str, dict[str, str]]  # By table, then by metric.
     signed: dict[tuple[str, str, str], dict[str, str]]  # The same by method, dataset and split.
     skipped: dict[tuple[str, str], str]  # What a dataset's metric needs.
 
     @classmethod
     def read(cls, files: dict[str, list[Path]]) -> Results:
-        """`files` has the paths for each of the first six fields."""
+        """`files` has the paths for each of the first seven fields."""
         parts = {
             name: list(map(pd.read_parquet, files.get(name, [])))
             for name in ("scores", "agreement", "likelihoods", "turns", "sweeps")
@@ -91,7 +114,10 @@ class Results:
             signatures["agreement"] |= part.attrs["signatures"]
         frames = {name: _joined(own, "system") for name, own in parts.items()}
         costs = _joined(list(map(pd.read_csv, files.get("costs", []))))
-        return cls(**frames, costs=costs, signatures=dict(signatures), signed=signed, skipped=skipped)
+        histories = by_system(files.get("histories", []))
+        return cls(
+            **frames, costs=costs, histories=histories, signatures=dict(signatures), signed=signed, skipped=skipped
+        )
 
     @cached_property
     def agents(self) -> list[str]:

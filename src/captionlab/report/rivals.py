@@ -2,17 +2,31 @@
 
 from functools import partial
 from itertools import product
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
 
-from captionlab.report.gap import NoGap, gap_closed
+from captionlab.metrics.bootstrap import Estimate, over_seeds
+from captionlab.report.gap import NoGap, gap_closed, starting_seeds
 from captionlab.report.grid import Grid
 from captionlab.report.layouts import INTERVALS, shown
-from captionlab.report.results import bounds, measure, select
+from captionlab.report.results import bounds, by_seed, measure, select
 
 TUNED = "mhcg_tuned"
 Ablations = dict[str, tuple[str, dict[str, Any]]]  # Each one's base and change.
+
+
+def _lead(ahead: Estimate, behind: Estimate, starts: dict[int, int]) -> Estimate:
+    """Between runs that began from the same pretrained agents. `starts` has those of each seed of `ahead`."""
+    rivals = {seed: behind.runs.get(seed) or behind.runs.get(start) for seed, start in starts.items()}
+    return over_seeds({seed: ahead.runs[seed] - rival for seed, rival in rivals.items() if rival})
+
+
+def _kept(scores: pd.DataFrame, method: str, agent: str) -> float:
+    """The agent's CIDEr on its own data, over that of the pretrained agents that the method started from."""
+    before, after = (by_seed(scores, "cider", method=name, agent=agent, dataset=agent) for name in ("pretrain", method))
+    return fmean(after[seed].value / before[start].value for seed, start in starting_seeds(scores, method).items())
 
 
 def _row(scores: pd.DataFrame, method: str, against: str, difference: str) -> dict[str, Any]:
@@ -27,15 +41,14 @@ def _row(scores: pd.DataFrame, method: str, against: str, difference: str) -> di
         own = cider(method=method, agent=agent, dataset=dataset).value if dataset in covered else None
         row[f"{agent} on {dataset}"] = own
     row |= dict.fromkeys([difference, f"{difference}_low", f"{difference}_high", "p_value", "note"])
+    row["lead_seeds"] = 0
     try:
         closed, other = gap_closed(scores, method, "cider"), gap_closed(scores, against, "cider")
     except NoGap as reason:
         return row | {"note": str(reason)}
-    gap = other - closed if difference == "lead" else closed - other
-    kept = min(
-        row[f"{agent} on {agent}"] / cider(method="pretrain", agent=agent, dataset=agent).value for agent in agents
-    )
-    return row | bounds(closed) | bounds(gap, difference) | {"kept": kept, "p_value": gap.p_value}
+    gap = _lead(other, closed, starting_seeds(scores, against)) if difference == "lead" else closed - other
+    row |= {"kept": min(_kept(scores, method, agent) for agent in agents), "lead_seeds": len(gap.runs)}
+    return row | bounds(closed) | bounds(gap, difference) | {"p_value": gap.p_value}
 
 
 def _note_last(table: pd.DataFrame) -> pd.DataFrame:
@@ -43,10 +56,11 @@ def _note_last(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def comparison_table(scores: pd.DataFrame, costs: pd.DataFrame) -> pd.DataFrame:
-    """`lead` is the tuned game's gap closed minus the row's, paired over images."""
+    """`lead` is the tuned game's gap closed minus the row's, paired over images and over `lead_seeds` seeds."""
     seeds = scores.groupby("method")["seed"].nunique()
     rows = [_row(scores, method, TUNED, "lead") | {"seeds": seeds[method]} for method in costs["method"]]
-    return _note_last(pd.DataFrame(rows).merge(costs))
+    table = _note_last(pd.DataFrame(rows).merge(costs))
+    return table.assign(lead_seeds=table.pop("lead_seeds"))
 
 
 def ablation_table(scores: pd.DataFrame, ablations: Ablations) -> pd.DataFrame:
@@ -56,7 +70,7 @@ def ablation_table(scores: pd.DataFrame, ablations: Ablations) -> pd.DataFrame:
         base, change = ablations.get(method, (method, {}))
         label = ", ".join(f"{key}: {value}" for key, value in change.items())
         rows.append(_row(scores, method, base, "gain") | {"base": base, "change": label or "none"})
-    return _note_last(pd.DataFrame(rows).drop(columns="p_value"))
+    return _note_last(pd.DataFrame(rows).drop(columns=["p_value", "lead_seeds"]))
 
 
 def _cells(table: pd.DataFrame) -> list[str]:
@@ -82,8 +96,9 @@ def comparison_grid(table: pd.DataFrame) -> Grid:
     note = (
         f"CIDEr of each agent on each test set, {tuned['images']} images in all; fusion.csv has these scores' "
         "intervals. Kept is the lowest share of its own pretrained score that an agent keeps. The lead is the "
-        "difference in gap closed, paired over images. Inference cost is the decoders that run for each token, "
-        "times their weights."
+        "difference in gap closed, paired over images, between runs that began from the same pretrained agents; so "
+        "it need not be the difference of two rows with unlike seeds. Inference cost is the decoders that run for "
+        "each token, times their weights."
     )
     header = ["Method", *cells, "Kept", "Gap closed", f"Lead of {TUNED}", "Seeds", "Inference cost"]
     return Grid("Ways to fuse the agents", header, rows, [note, INTERVALS])

@@ -4,28 +4,25 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import product
-from statistics import stdev
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from captionlab.metrics.bootstrap import average
 from captionlab.report.categories import categories_table
 from captionlab.report.gap import NoGap, gap_closed
-from captionlab.report.results import Results, bounds, by_seed, featured
+from captionlab.report.results import Results, bounds, by_seed, featured, mean_of_seeds, seed_sd
 
 GAP_METRICS = ("cider", "bleu4")
 
 
 def _summaries(frame: pd.DataFrame, keys: list[str], metrics: Iterable[str], label: str = "metric") -> pd.DataFrame:
-    """Mean over seeds for each key and metric; `seeds` keeps each seed's own estimate."""
+    """Mean over seeds for each key and metric; `runs` keeps each seed's own estimate."""
     rows = []
     for (values, own), metric in product(frame.groupby(keys, sort=False), metrics):
-        if seeds := by_seed(own, metric):
-            spread = stdev(e.value for e in seeds.values()) if len(seeds) > 1 else np.nan
-            row = dict(zip(keys, values, strict=True)) | {label: metric} | bounds(average(list(seeds.values())))
-            rows.append(row | {"seed_sd": spread, "images": own["image"].nunique(), "seeds": seeds})
+        if runs := by_seed(own, metric):
+            mean = mean_of_seeds(runs, metric)
+            row = dict(zip(keys, values, strict=True)) | {label: metric} | bounds(mean)
+            rows.append(row | {"seed_sd": seed_sd(mean), "images": own["image"].nunique(), "runs": runs})
     return pd.DataFrame(rows)
 
 
@@ -46,8 +43,10 @@ def _gaps(fusion: pd.DataFrame) -> pd.DataFrame:
     for method, metric in product(fusion["method"].unique(), GAP_METRICS):
         with suppress(NoGap):
             if method != "pretrain":
-                rows.append({"method": method, "metric": metric, **bounds(gap_closed(fusion, method, metric))})
-    return pd.DataFrame(rows, columns=["method", "metric", "value", "low", "high"])
+                closed = gap_closed(fusion, method, metric)
+                seeds = {"seed_sd": seed_sd(closed), "seeds": len(closed.runs)}
+                rows.append({"method": method, "metric": metric, **bounds(closed), **seeds})
+    return pd.DataFrame(rows, columns=["method", "metric", "value", "low", "high", "seed_sd", "seeds"])
 
 
 def _leaderboard(results: Results) -> pd.DataFrame:
@@ -67,13 +66,13 @@ def tidy_tables(results: Results) -> dict[str, pd.DataFrame]:
         {"table": name, **{key: row[key] for key in (*keys[name], "metric")}, "seed": seed, **bounds(estimate)}
         for name, table in tables.items()
         for row in table.to_dict("records")
-        for seed, estimate in row["seeds"].items()
+        for seed, estimate in row["runs"].items()
     )
     if results.agents:
         curve = ["method", "agent", "kind", "round"]
         tables["likelihood"] = _summaries(results.likelihoods, curve, ["current", "frozen"], "adapters")
         tables["acceptance"] = _summaries(results.turns, ["listener", "round"], ["accepted"]).drop(columns="metric")
-    tables = {name: table.drop(columns="seeds") for name, table in tables.items()}
+    tables = {name: table.assign(seeds=table["runs"].map(len)).drop(columns="runs") for name, table in tables.items()}
     tables["seeds"] = seeds.reindex(
         columns=["table", *keys["fusion"], "system", "metric", "seed", "value", "low", "high", "split"]
     )
