@@ -37,13 +37,15 @@ def gap_closed(fusion: pd.DataFrame, method: str, metric: str) -> Estimate:
     before, after = scores("pretrain"), scores(method)
     return over_seeds(
         {
-            seed: _one_seed({cell: before[cell][start] for cell in before}, {cell: after[cell][seed] for cell in after})
+            seed: gap_closed_once(
+                {cell: before[cell][start] for cell in before}, {cell: after[cell][seed] for cell in after}
+            )
             for seed, start in starting_seeds(fusion, method).items()
         }
     )
 
 
-def _one_seed(pretrained: dict[Cell, Estimate], fused: dict[Cell, Estimate]) -> Estimate:
+def gap_closed_once(pretrained: dict[Cell, Estimate], fused: dict[Cell, Estimate]) -> Estimate:
     """(S - S_pretrain) / (1 - S_pretrain), where S is the mean of every agent's scores over the specialists'."""
     specialists = {dataset: own for (agent, dataset), own in pretrained.items() if agent == dataset}
     for dataset, own in specialists.items():
