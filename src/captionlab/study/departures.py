@@ -1,12 +1,15 @@
-"""How a study's settings differ from the papers'."""
+"""How a study's settings stand to the defaults, which are the `paper` preset's, and where those come from."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from captionlab.captioners.clipcap.settings import Adapter, Decoder
+from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.captioners.diffusion.settings import Denoiser, Denoising
-from captionlab.config import Sampling, Section
+from captionlab.config import Sampling
 from captionlab.methods.game.settings import Game
+from captionlab.study.sections import PUBLISHED
+from captionlab.study.sources import DESCRIBED, PRINTED, source_of
 
 
 def _flat(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -14,21 +17,58 @@ def _flat(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         yield from _flat(value, f"{prefix}.{key}") if isinstance(value, dict) else [(f"{prefix}.{key}", value)]
 
 
-def departures(settings: dict[str, Any]) -> list[list[str]]:
-    """Rows of setting, value here, and value at the papers' scale, which is the default."""
-    sections: dict[str, tuple[dict[str, Any], Section]] = {}
-    for name, agent in settings["agents"].items():
-        sections[f"agents.{name}.adapter"] = agent["adapter"], Adapter()
-        sections[f"agents.{name}.decoder"] = agent["decoder"], Decoder()
-    sections |= {
-        "game": (settings["game"], Game()),
-        "evaluation": (settings["evaluation"], Sampling()),
+def defaults() -> dict[str, Any]:
+    """Of every setting of the papers' methods, named as in `sources`."""
+    sections = {
+        "agent": AgentSettings(),
+        "game": Game(),
+        "evaluation": Sampling(),
+        "diffusion.model": Denoiser(),
+        "diffusion.sampling": Denoising(),
     }
+    return {key: value for name, section in sections.items() for key, value in _flat(section.model_dump(), name)}
+
+
+@dataclass
+class Setting:
+    name: str  # As the study spells it.
+    value: Any
+    default: Any
+    source: str  # Of the default.
+    overrides: bool  # Whether it is one system's change to a section that it shares.
+
+
+def _sections(settings: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any], bool]]:
+    """Each one's name in the study and in `defaults`, its values, and whether they override another section's."""
+    for name, agent in settings["agents"].items():
+        yield f"agents.{name}", "agent", {key: agent[key] for key in AgentSettings.model_fields}, False
+    if len(settings["agents"]) > 1:
+        yield "game", "game", settings["game"], False
+        yield "finetune", "game", settings.get("finetune", {}), True
+    if settings["agents"]:
+        yield "evaluation", "evaluation", settings["evaluation"], False
     if diffusion := settings["diffusion"]:
-        sections["diffusion.model"] = diffusion["model"], Denoiser()
-        sections["diffusion.sampling"] = diffusion["sampling"], Denoising()
-    rows = []
-    for prefix, (ours, defaults) in sections.items():
-        theirs = dict(_flat(defaults.model_dump(), prefix))
-        rows += [[key, str(value), str(theirs[key])] for key, value in _flat(ours, prefix) if value != theirs[key]]
-    return rows
+        yield "diffusion", "diffusion", {key: diffusion[key] for key in ("model", "sampling")}, False
+        for system in PUBLISHED:
+            yield f"diffusion.{system}", "diffusion", diffusion.get(system) or {}, True
+
+
+def _settings(settings: dict[str, Any]) -> Iterator[Setting]:
+    """A setting within a section that is off by default has the default None."""
+    known = defaults()
+    for name, general, values, overrides in _sections(settings):
+        for key, value in _flat(values, ""):
+            default = known.get(general + key)
+            yield Setting(name + key, value, default, source_of(general + key, default), overrides)
+
+
+def departures(settings: dict[str, Any]) -> list[list[str]]:
+    """Rows of setting, value here, default, and the default's source."""
+    changed = (own for own in _settings(settings) if own.overrides or own.value != own.default)
+    return [[own.name, str(own.value), str(own.default), own.source] for own in changed]
+
+
+def assumptions(settings: dict[str, Any]) -> list[list[str]]:
+    """Rows of setting, value and source, for the defaults that a study keeps though no paper gives them."""
+    kept = (own for own in _settings(settings) if not own.overrides and own.value == own.default)
+    return [[own.name, str(own.value), own.source] for own in kept if own.source not in (PRINTED, DESCRIBED)]
