@@ -8,6 +8,7 @@ lazy import pandas as pd
 from captionlab.jobs.job import Job
 lazy from captionlab.report.figures import acceptance_figure, likelihood_figure, training_figure
 lazy from captionlab.report.grid import read_table
+lazy from captionlab.report.histories import by_system
 lazy from captionlab.report.sweep_figures import diversity_figure, emergence_figure, steps_figure
 
 FIGURES = {
@@ -42,7 +43,7 @@ class Figures(Job):
             likelihood_figure(read_table(self._table("likelihood")), drafts["likelihood"])
             acceptance_figure(read_table(self._table("acceptance")), drafts["acceptance"])
         if self.histories:
-            training_figure({path.stem: pd.read_csv(path) for path in self.histories}, drafts["training"])
+            training_figure(by_system(self.histories), drafts["training"])
         if self.sweeps:
             steps_figure(table := read_table(self._table("ablation")), drafts["steps"])
             diversity_figure(table, drafts["diversity"])

@@ -1,6 +1,7 @@
 """The figures. Series differ in marker or dash as well as in colour, which is Okabe and Ito's."""
 
 import math
+from collections import defaultdict
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -59,17 +60,43 @@ def acceptance_figure(table: pd.DataFrame, path: Path) -> None:
     save(figure, path)
 
 
-def training_figure(histories: dict[str, pd.DataFrame], path: Path) -> None:
-    curves = {f"{name}: {part}": own for name, h in histories.items() for part, own in h.groupby("model", sort=False)}
-    columns = min(3, len(curves))
-    lines = math.ceil(len(curves) / columns)
-    figure = Figure(figsize=(3 * max(2, columns), 2.5 * lines), layout="constrained")
-    for place, (title, rows) in enumerate(curves.items(), 1):
-        axes = figure.add_subplot(lines, columns, place)
-        axes.plot(rows["epoch"], rows["train"], color=BLUE, linestyle="--", label="training")
+def _loss_panel(axes: Any, seeds: dict[int, pd.DataFrame]) -> None:
+    for rows in seeds.values():
+        axes.plot(rows["epoch"], rows["train"], color=BLUE, linestyle="--", linewidth=1, label="training")
         if "val" in rows:
-            axes.plot(rows["epoch"], rows["val"], color=ORANGE, label="validation")
-        axes.set(xlabel="Epoch", ylabel="Loss")
-        axes.set_title(title, fontsize=10)
-    figure.axes[0].legend(frameon=False)
+            axes.plot(rows["epoch"], rows["val"], color=ORANGE, linewidth=1, label="validation")
+    axes.set_ylabel("Loss")
+
+
+def _cider_panel(axes: Any, seeds: dict[int, pd.DataFrame]) -> None:
+    for (seed, rows), marker in zip(seeds.items(), cycle(MARKERS)):
+        checks = rows.dropna(subset="val_cider")
+        style = {"color": GREEN, "linewidth": 1, "marker": marker, "markersize": 3}
+        axes.plot(checks["epoch"], checks["val_cider"], label=f"seed {seed}", **style)
+    axes.set(ylabel="Validation CIDEr", ylim=(0, None))
+
+
+def training_figure(histories: dict[str, dict[int, Path]], path: Path) -> Figure:
+    """A panel of losses for each part of each system, with a line a seed; then one of CIDEr for each that has it."""
+    losses: dict[str, dict[int, pd.DataFrame]] = defaultdict(dict)
+    ciders: dict[str, dict[int, pd.DataFrame]] = defaultdict(dict)
+    for system, seeds in histories.items():
+        for seed, file in seeds.items():
+            for part, rows in pd.read_csv(file).groupby("model", sort=False):
+                losses[f"{system}: {part}"][seed] = rows
+                if "val_cider" in rows and rows["val_cider"].notna().any():
+                    ciders[system][seed] = rows
+    panels = [(draw, *own) for draw, each in ((_loss_panel, losses), (_cider_panel, ciders)) for own in each.items()]
+    columns = min(3, len(panels))
+    lines = math.ceil(len(panels) / columns)
+    figure = Figure(figsize=(3 * max(2, columns), 2.5 * lines), layout="constrained")
+    for place, (draw, title, curves) in enumerate(panels):
+        axes = figure.add_subplot(lines, columns, place + 1)
+        draw(axes, curves)
+        axes.set_xlabel("Epoch")
+        axes.set_title(title + (f", {len(curves)} seeds" if len(curves) > 1 else ""), fontsize=10)
+        if place in (0, len(losses)):  # The first of each kind.
+            by_label = {line.get_label(): line for line in axes.lines}
+            axes.legend(handles=list(by_label.values()), frameon=False)
     save(figure, path)
+    return figure
