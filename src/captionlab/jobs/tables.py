@@ -27,7 +27,7 @@ TABLES = {  # By what a study must have for them.
     "objects": ["categories"],
     "diffusion": ["diffusion", "examples_diffusion"],
     "fusion_comparison": ["fusion_comparison", "game_ablation"],
-    "diffusion_comparison": ["ablation"],
+    "diffusion_comparison": ["ablation", "findings"],
 }
 
 

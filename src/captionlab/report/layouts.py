@@ -207,7 +207,19 @@ def paper_grids(results: Results, tables: dict[str, pd.DataFrame], benchmarks: d
     grids = _game_grids(results, tables, benchmarks) if results.agents else {}
     if "diffusion" in tables:
         grids |= _diffusion_grids(results, tables["diffusion"], benchmarks)
-    if "claims" in tables:
-        claims = tables["claims"][["claim", "verdict", "evidence"]].to_numpy().tolist()
-        grids["claims"] = Grid("The papers' claims", ["Claim", "Verdict", "Evidence"], claims, [INTERVALS], (0, 2))
     return grids
+
+
+def claims_grid(table: pd.DataFrame) -> Grid:
+    rows = [[f"{row.claim} ({row.source})", row.verdict, row.evidence] for row in table.itertuples()]
+    note = (
+        "A claim is reproduced when its paired interval lies above zero, and contradicted when it lies below. It is "
+        "not tested when its systems had not converged, or when its test could not have come out otherwise."
+    )
+    return Grid("The papers' claims", ["Claim", "Verdict", "Evidence"], rows, [note, INTERVALS], (0, 2))
+
+
+def findings_grid(table: pd.DataFrame) -> Grid:
+    rows = table[["finding", "verdict", "evidence"]].to_numpy().tolist()
+    note = "These are about our own systems, so they neither reproduce nor contradict a paper."
+    return Grid("Findings about our systems", ["Statement", "Verdict", "Evidence"], rows, [note, INTERVALS], (0, 2))

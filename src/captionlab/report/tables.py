@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from captionlab.report.claims import claims_table
+from captionlab.report.claims import claims_table, findings_table
 from captionlab.report.grid import Grid
-from captionlab.report.layouts import paper_grids
+from captionlab.report.layouts import claims_grid, findings_grid, paper_grids
 from captionlab.report.leaderboard import leaderboard_grid
 from captionlab.report.results import Results
 from captionlab.report.rivals import Ablations, ablation_grid, ablation_table, comparison_grid, comparison_table
@@ -14,6 +14,8 @@ from captionlab.report.sweep import sweep_grid, sweep_table
 from captionlab.report.tidy import tidy_tables
 
 GRIDS = {
+    "claims": claims_grid,
+    "findings": findings_grid,
     "leaderboard": leaderboard_grid,
     "fusion_comparison": comparison_grid,
     "game_ablation": ablation_grid,
@@ -25,6 +27,8 @@ def study_tables(results: Results, ablations: Ablations) -> dict[str, pd.DataFra
     tables = tidy_tables(results)
     if results.agents or len(results.diffusion):
         tables["claims"] = claims_table(results, tables.get("new_words"))
+    if "classifier_tuned" in set(results.diffusion["system"]):
+        tables["findings"] = findings_table(results)
     if len(results.costs):
         tables["fusion_comparison"] = comparison_table(results.fusion, results.costs)
         tables["game_ablation"] = ablation_table(results.fusion_validation, ablations)
