@@ -9,8 +9,7 @@ from helpers import ROOT, sh, write
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from captionlab.metrics.bootstrap import Estimate
-from captionlab.report.claims import claims_table, verdict
+from captionlab.report.claims import claims_table
 from captionlab.report.gap import gap_closed
 from captionlab.report.grid import Grid
 from captionlab.report.page import render_page
@@ -54,11 +53,6 @@ def test_a_published_figure_stands_only_beside_its_own_dataset(results, benchmar
     assert filled == set(benchmarks)
 
 
-@pytest.mark.parametrize(("centre", "expected"), [(2, "reproduced"), (0.5, "inconclusive"), (-2, "contradicted")])
-def test_a_verdict_follows_the_interval(centre, expected):
-    assert verdict(Estimate(centre, centre + np.linspace(-1, 1, 99))) == expected
-
-
 def test_claims_turn_over_when_the_systems_are_swapped(results):
     words = tidy_tables(results)["new_words"]
     before = claims_table(results, words).set_index("claim")
@@ -75,11 +69,13 @@ def test_seeds_give_one_row_a_key_with_their_mean_and_spread(results):
     results.diffusion = pd.concat([results.diffusion, again], ignore_index=True)
     tables = tidy_tables(results)
     (row,) = select(tables["diffusion"], system="classifier", metric="cider").itertuples()
-    assert (row.value, row.low, row.seed_sd) == pytest.approx((single["value"] + 0.5, single["low"] + 0.5, 0.5**0.5))
+    assert (row.value, row.seeds, row.seed_sd) == pytest.approx((single["value"] + 0.5, 2, 0.5**0.5))
+    assert row.low < single["low"] and row.high > single["high"] + 1
     assert select(tables["seeds"], table="diffusion", system="classifier", metric="cider")["seed"].tolist() == [0, 1]
     tables["claims"] = claims_table(results, tables["new_words"])
     shown = shaped_tables(results, tables, [], {})
     assert "±0.707" in shown["diffusion"].markdown()
+    assert "Each measured row has 2 seeds." in shown["diffusion"].markdown()
     assert "needs weights" in shown["fusion"].markdown()
 
 
@@ -161,10 +157,17 @@ def test_text_stays_text_in_the_report(page):
     from captionlab.pipeline.settings import load_study
 
     settings = load_study([ROOT / "params.yaml"], {"datasets": {"shop": {"note": HOSTILE}}}).model_dump(mode="json")
-    grid = Grid(HOSTILE, [HOSTILE] * 3, [[HOSTILE, "reproduced", HOSTILE]], [HOSTILE])
-    names = ("claims", "fusion", "gap_closed", "agreement", "diffusion", "new_words", "likelihood", "leaderboard")
+    grid = Grid(HOSTILE, [HOSTILE] * 3, [[HOSTILE, "not tested", HOSTILE]], [HOSTILE])
+    names = ("claims", "findings", "fusion", "gap_closed", "diffusion", "new_words", "likelihood", "leaderboard")
     card = {"name": f'"{HOSTILE}', "picture": "data:,", "references": [HOSTILE], "captions": [("s", [(HOSTILE, True)])]}
-    content = {"data": grid, "departures": grid, "provenance": [grid], "gallery": [card], "replays": []}
+    content = {
+        "data": grid,
+        "departures": grid,
+        "assumptions": grid,
+        "provenance": [grid],
+        "gallery": [card],
+        "replays": [],
+    }
     figures = dict.fromkeys(("likelihood", "acceptance", "training"), "data:,")
     write("page.html", render_page(settings=settings, grids=dict.fromkeys(names, grid), figures=figures, **content))
     page.goto(Path("page.html").resolve().as_uri())

@@ -8,7 +8,7 @@ from captionlab.files import read_json, write_json, write_text
 from captionlab.jobs.figures import FIGURES
 from captionlab.jobs.job import Job
 from captionlab.jobs.tables import TABLES, Tables, table_files
-from captionlab.study.departures import departures
+from captionlab.study.departures import assumptions, departures
 lazy from captionlab.data.manifest import Manifest
 lazy from captionlab.report.gallery import Thumbnails, data_uri, gallery, replays
 lazy from captionlab.report.grid import Grid, read_table
@@ -59,7 +59,14 @@ class Report(Job):
             settings=settings,
             data=data_grid(read_json(self.layout.results / "data.json")),
             departures=Grid(
-                "Settings that differ from the paper preset", ["Setting", "Here", "Paper"], departures(settings)
+                "Settings that differ from the paper preset",
+                ["Setting", "Here", "Paper preset", "Source of the preset's value"],
+                departures(settings),
+            ),
+            assumptions=Grid(
+                "Settings kept from the paper preset that no paper gives",
+                ["Setting", "Value", "Source"],
+                assumptions(settings),
             ),
             grids=shaped_tables(results, tables, [], self.tables.settings()["benchmarks"]),
             figures={path.stem: data_uri(path.read_bytes(), "png") for path in self.figures},
