@@ -1,4 +1,4 @@
-"""Writes the README's figures from results/small. With --check, fails if they have drifted."""
+"""Writes the README's figures from results/small and results/gpt2. With --check, fails if they have drifted."""
 
 import re
 import sys
@@ -7,40 +7,55 @@ from pathlib import Path
 import pandas as pd
 
 from captionlab.report.grid import Grid
-from captionlab.report.layouts import shown
+from captionlab.report.layouts import seed_counts, shown
 from captionlab.report.published import published
 from captionlab.report.results import select
+from captionlab.report.verdicts import INCONCLUSIVE, NOT_TESTED, OF_CLAIMS
 
-README, TABLES = Path("README.md"), Path("results/small/tables")
+README, SMALL, GPT2 = Path("README.md"), Path("results/small/tables"), Path("results/gpt2/tables")
 METHODS = ("pretrain", "finetune", "mhcg", "mhcg_tuned", "ensemble", "packllm", "joint")
 
 
-def headlines() -> str:
-    fusion, gap, diffusion = (
-        select(pd.read_csv(TABLES / f"{name}.csv"), metric="cider") for name in ("fusion", "gap_closed", "diffusion")
-    )
-    closed = {row["method"]: shown(row, 2) for row in gap.to_dict("records")}
-    game = Grid(
-        "The game: CIDEr of each agent on each test set",
-        ["Method", *(f"{row.agent} agent on {row.dataset}" for row in select(fusion, method="mhcg").itertuples())]
-        + ["Gap closed"],
-        [
-            [str(method), *(shown(row, 2) for row in own.to_dict("records")), closed.get(method, "0")]
-            for method, own in fusion.groupby("method", sort=False)
-            if method in METHODS
-        ],
-    )
+def cider(tables: Path, name: str) -> pd.DataFrame:
+    return select(pd.read_csv(tables / f"{name}.csv"), metric="cider")
+
+
+def game(tables: Path, title: str) -> str:
+    fusion = cider(tables, "fusion").query("method in @METHODS")
+    closed = {"pretrain": "0"} | {
+        row["method"]: shown(row, 2) for row in cider(tables, "gap_closed").to_dict("records")
+    }
+    cells = [f"{row.agent} agent on {row.dataset}" for row in select(fusion, method="mhcg").itertuples()]
+    rows = [
+        [method, *(shown(row, 2) for row in own.to_dict("records")), closed.get(method, "-")]
+        for method, own in fusion.groupby("method", sort=False)
+    ]
+    header, notes = ["Method", *cells, "Gap closed"], [seed_counts(fusion, "method")]
+    return Grid(f"{title}: CIDEr of each agent on each test set", header, rows, notes).markdown()
+
+
+def captioners(tables: Path) -> str:
+    diffusion = cider(tables, "diffusion")
     theirs = select(published("diffusion"), metric="cider").set_index("system")["value"].astype(str)
-    captioners = Grid(
+    return Grid(
         f"The diffusion captioners: CIDEr on {diffusion['images'].max()} COCO images",
         ["System", "Here", "Published, on Karpathy's test set"],
         [[row["system"], shown(row, 2), theirs.get(row["system"], "")] for row in diffusion.to_dict("records")],
-    )
-    counts = pd.read_csv(TABLES / "claims.csv")["verdict"].value_counts()
-    verdicts = ", ".join(f"{counts.get(v, 0)} {v}" for v in ("reproduced", "contradicted", "inconclusive"))
-    return (
-        f"{game.markdown()}\n{captioners.markdown()}\nTests of [the papers' claims]({TABLES}/claims.md): {verdicts}.\n"
-    )
+        [seed_counts(diffusion, "system")],
+    ).markdown()
+
+
+def verdicts(tables: Path) -> str:
+    counts = pd.read_csv(tables / "claims.csv")["verdict"].value_counts()
+    listed = ", ".join(f"{counts.get(verdict, 0)} {verdict}" for verdict in (*OF_CLAIMS, INCONCLUSIVE, NOT_TESTED))
+    return f"Tests of [the papers' claims]({tables}/claims.md) in `{tables.parent.name}`: {listed}.\n"
+
+
+def headlines() -> str:
+    parts = [game(SMALL, "The game"), captioners(SMALL), verdicts(SMALL)]
+    if GPT2.is_dir():
+        parts += [game(GPT2, "The game on a pretrained language model (the gpt2 preset)"), verdicts(GPT2)]
+    return "\n".join(parts)
 
 
 if __name__ == "__main__":
@@ -49,4 +64,4 @@ if __name__ == "__main__":
     if sys.argv[1:] != ["--check"]:
         README.write_text(before + headlines() + after, encoding="utf-8")
     elif before + headlines() + after != text:
-        sys.exit("The README's figures are not those of results/small. Run `./run python scripts/headlines.py`.")
+        sys.exit("The README's figures are not those in results. Run `./run python scripts/headlines.py`.")
