@@ -8,6 +8,7 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from captionlab.captioners.clipcap.agent import Agent
+from captionlab.captioners.clipcap.image_decoder import ImageDecoder
 
 
 def add_lora(agent: Agent, rank: int, alpha: int, dropout: float, image_adapter: bool = False) -> None:
@@ -33,6 +34,13 @@ def add_lora(agent: Agent, rank: int, alpha: int, dropout: float, image_adapter:
     for name, weight in agent.named_parameters():
         if "lora_embedding_B" in name:  # peft draws it from N(0, 1): one step would swamp embeddings of size 0.02.
             weight.data /= weight.shape[0] ** 0.5
+
+
+def add_image_decoder_lora(image_decoder: ImageDecoder, rank: int, alpha: int, dropout: float) -> None:
+    """Freeze θ, and adapt each of its layers."""
+    names = [name for name, module in image_decoder.named_modules() if isinstance(module, nn.Linear)]
+    lora = LoraConfig(r=rank, lora_alpha=alpha, lora_dropout=dropout, target_modules=names)
+    inject_adapter_in_model(lora, image_decoder).eval()
 
 
 def merge_lora(agent: Agent) -> None:

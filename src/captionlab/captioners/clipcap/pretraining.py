@@ -1,6 +1,6 @@
-"""Pretraining an agent on its own dataset: the adapters, then the decoder on their latents."""
+"""Pretraining an agent on its own dataset: the adapters, then the decoder and any image decoder on their latents."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,9 +9,11 @@ from torch import Tensor
 from captionlab import config, runtime
 from captionlab.captioners.clipcap.agent import Agent
 from captionlab.captioners.clipcap.decoder import ClipCap, caption_loss, new_language_model, token_weight
-from captionlab.captioners.clipcap.settings import AgentSettings
+from captionlab.captioners.clipcap.image_decoder import ImageDecoder
+from captionlab.captioners.clipcap.settings import AgentSettings, Drawing
 from captionlab.captioners.task import Task
 from captionlab.data.manifest import Pairs
+from captionlab.data.pixels import read_pixels
 from captionlab.encoders.standardise import Standardise
 from captionlab.encoders.store import Features
 from captionlab.training.checkpoints import Checkpoint
@@ -98,6 +100,64 @@ def train_decoder(
     )
 
 
+class Pictured(NamedTuple):
+    """Pairs as θ learns them: the CLIP vectors [N, D] of images and of captions, and bytes [N, side, side, 3]."""
+
+    images: np.ndarray
+    texts: np.ndarray
+    pixels: np.ndarray
+
+
+def train_image_decoder(
+    agent: Agent, settings: Drawing, train: Pictured, val: Pictured, seed: int, checkpoint: Checkpoint | None = None
+) -> list[dict[str, Any]]:
+    """Give the agent a θ that draws a picture from what ψ perceives in it, and from what φ makes of its caption.
+
+    The second is Eq. 10. Without it, the game would be θ's first sight of any caption, and get the credit for that.
+    """
+    runtime.seed(seed, "image decoder")
+    agent.image_decoder = image_decoder = ImageDecoder(agent.width, settings).to(runtime.device())
+    image_decoder.start_from(train.pixels)
+
+    def examples(pairs: Pictured) -> Examples:
+        def collate(index: np.ndarray) -> Batch:
+            return {
+                "perceived": agent.perceive(pairs.images[index], sample=True),
+                "imagined": agent.imagine(pairs.texts[index], sample=True),
+                "pixels": torch.from_numpy(pairs.pixels[index]),
+            }
+
+        return Examples(len(pairs.pixels), collate)
+
+    def loss(batch: Batch) -> Tensor:
+        return torch.stack([image_decoder.loss(batch[z], batch["pixels"]) for z in ("perceived", "imagined")]).mean(0)
+
+    agent.adapters.eval()
+    return fit(
+        image_decoder,
+        loss,
+        examples(train),
+        settings,
+        label="image decoder",
+        seed=seed,
+        validation=examples(val),
+        keep_best=True,
+        checkpoint=checkpoint,
+    )
+
+
+def _pictured(task: Task, role: str) -> Pictured:
+    """Of each dataset, as many of the adapters' pairs as θ's settings allow."""
+    settings, parts = task.settings.image_decoder, []
+    for data in task.data:
+        rows = data.manifest.pairs(role).sample(task.settings.adapter.pairs, 0).rows
+        chosen = np.sort(np.random.default_rng(0).permutation(len(rows))[: settings.pairs])
+        texts = np.load(data.caption_files[role], mmap_mode="r")[chosen].astype(np.float32)
+        pixels = read_pixels(data.manifest, data.folder, rows[chosen], settings.side)
+        parts.append((data.images(rows[chosen]), texts, pixels))
+    return Pictured(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def _encoded(task: Task, role: str) -> tuple[np.ndarray, np.ndarray]:
     """The adapters' data: rows, and the vectors of their captions. One dataset's stay on disk."""
     parts = [np.load(data.caption_files[role], mmap_mode="r") for data in task.data]
@@ -114,5 +174,8 @@ def pretrain(task: Task, train: Pairs, val: Pairs, epochs: int | None = None) ->
     history = train_adapters(agent, features, *encoded, seed, task.checkpoint("adapters"))
     training = task.settings.decoder.changed(epochs=epochs or task.settings.decoder.epochs)
     history += train_decoder(agent, features, train, val, seed, task.checkpoint("decoder"), training)
+    if drawing := task.settings.image_decoder:
+        pictured = _pictured(task, "pretrain"), _pictured(task, "val")
+        history += train_image_decoder(agent, drawing, *pictured, seed, task.checkpoint("image_decoder"))
     task.records["history"] = history
     return agent

@@ -35,6 +35,18 @@ class Decoder(Transformer):
         return self
 
 
+class Drawing(Training):
+    """The image decoder θ. The paper never trains it, so these defaults are ours."""
+
+    epochs: Count = 10
+    batch_size: Count = 64
+    lr: Rate = 5e-4
+    side: Annotated[Count, Field(le=128)] = 32
+    hidden: Count = 256
+    pairs: Count = 20_000
+
+
 class AgentSettings(Section):
     adapter: Adapter = Adapter()
     decoder: Decoder = Decoder()
+    image_decoder: Drawing | None = None
