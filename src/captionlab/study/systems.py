@@ -62,6 +62,12 @@ class Catalogue:
         for name, declared in stored.items():
             if declared != system.encoder and system.kind != "outside":
                 raise ValueError(f"it reads {system.encoder or 'pictures'}, but {name} holds vectors of {declared!r}")
+            if getattr(system.settings, "image_decoder", None):
+                raise ValueError(f"`image_decoder` needs pictures, but {name} holds only vectors")
+        if getattr(system.settings, "image_decoder_lr", None):
+            for need in system.needs:
+                if not getattr(self.systems[need].settings, "image_decoder", None):
+                    raise ValueError(f"`image_decoder_lr` needs an `image_decoder` in every agent; {need} has none")
         encoder = study.encoders.get(system.encoder or "")
         reads_text = issubclass(kind, Method) or kind.encoded_captions(system.settings) != 0
         if reads_text and not (encoder and encoder.kind == "open_clip"):
@@ -88,7 +94,7 @@ class Catalogue:
     def add_agents(self) -> None:
         study = self.study
         for agent, entry in study.agents.items():
-            settings = AgentSettings(adapter=entry.adapter, decoder=entry.decoder)
+            settings = AgentSettings(adapter=entry.adapter, decoder=entry.decoder, image_decoder=entry.image_decoder)
             with _under(f"agents.{agent}"):
                 system = self.captioner(f"pretrain-{agent}", "clipcap", settings, [agent], encoder=entry.encoder)
                 system = replace(system, method="pretrain", agent=agent, tested=tuple(study.agents))

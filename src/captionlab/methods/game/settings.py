@@ -22,6 +22,7 @@ class Game(Section):
     decoder_lr: Rate = 1e-4
     adapter_lr: Rate = 1e-6
     image_adapter_lr: Rate | None = None
+    image_decoder_lr: Rate | None = None
     lora_rank: Count = 8
     lora_alpha: Count = 16
     lora_dropout: Share = 0.1
