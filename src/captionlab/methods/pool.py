@@ -3,6 +3,8 @@
 import numpy as np
 
 from captionlab.captioners.task import Data, Task
+from captionlab.data.manifest import Pairs
+lazy from captionlab.data.pixels import read_pixels
 
 
 class Pool:
@@ -20,7 +22,18 @@ class Pool:
         return every[self.sample(round(share * len(every)))]
 
 
+def _remembered(task: Task, size: int) -> Pairs:
+    return task.pairs("pretrain").sample(size, task.seed)
+
+
 def memory_of(task: Task, size: int) -> tuple[np.ndarray, list[str]]:
     """What an agent brings to the game: the vectors and captions of some of its own pretraining pairs."""
-    pairs = task.pairs("pretrain").sample(size, task.seed)
+    pairs = _remembered(task, size)
     return task.images(pairs.rows), pairs.captions.to_pylist()
+
+
+def pixels_of(task: Task, size: int, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pictures [N, side, side, 3] of the whole pool, and of the agent's memory."""
+    pool = [read_pixels(data.manifest, data.folder, data.manifest.rows("game"), side) for data in task.pool_data]
+    (own,) = task.data
+    return np.concatenate(pool), read_pixels(own.manifest, own.folder, _remembered(task, size).rows, side)

@@ -17,12 +17,13 @@ lazy from captionlab.captioners.clipcap.lora import merge_lora
 lazy from captionlab.captioners.task import Task
 lazy from captionlab.encoders.clip import Clip
 lazy from captionlab.methods.game.der import DarkReplay, DecoderOnly
+lazy from captionlab.methods.game.drawing import LearningToDraw
 lazy from captionlab.methods.game.learners import Replay
 lazy from captionlab.methods.game.loop import Match, Parts
 lazy from captionlab.methods.game.monitor import Monitor
 lazy from captionlab.methods.game.player import Participant
 lazy from captionlab.methods.game.proposers import FrozenPartners, Mixture, NoPartner, PartnersOnly, TakingTurns
-lazy from captionlab.methods.pool import Pool, memory_of
+lazy from captionlab.methods.pool import Pool, memory_of, pixels_of
 lazy from captionlab.training.checkpoints import Checkpoint
 
 
@@ -44,7 +45,7 @@ class PublishedGame(Method):
 
     @classmethod
     def parts(cls, settings: Game) -> Parts:
-        return Parts(TakingTurns, settings.judge, DarkReplay)
+        return Parts(TakingTurns, settings.judge, LearningToDraw if settings.image_decoder_lr else DarkReplay)
 
     @classmethod
     def settings_in(cls, study: Any) -> Game:
@@ -60,7 +61,11 @@ class PublishedGame(Method):
         first, agents = tasks[0], [load_model(task.needs[0]) for task in tasks]
         pool, settings = Pool(first.pool_data), first.settings
         monitor = Monitor(pool.sample(settings.monitored), first.seed, judged="turns" in cls.records)
-        match = Match(_participants(tasks, agents), cls.parts(settings), settings, first.seed, monitor)
+        participants = _participants(tasks, agents)
+        if settings.image_decoder_lr:
+            for task, own in zip(tasks, participants.values(), strict=True):
+                own.pixels = pixels_of(task, settings.buffer, own.captioner.image_decoder.settings.side)
+        match = Match(participants, cls.parts(settings), settings, first.seed, monitor)
         first.records["history"] = match.play(first.checkpoint("game"))
         for name, rows in monitor.records.items():
             first.records[name] = pd.DataFrame([row | {"image": pool.ids[row["image"]]} for row in rows])
@@ -81,7 +86,12 @@ class FineTune(PublishedGame):
 
     @classmethod
     def settings_in(cls, study: Any) -> Game:
-        return super().settings_in(study).changed(judge="none", judge_temperature=1)
+        return super().settings_in(study).changed(judge="none", judge_temperature=1, image_decoder_lr=None)
+
+    @classmethod
+    def check(cls, settings: Game, sampling: Any, has_patches: bool) -> None:
+        if settings.image_decoder_lr:
+            raise ValueError("finetune updates only the text decoder, and takes no `image_decoder_lr`")
 
 
 @register("mhcg_psi")

@@ -23,12 +23,16 @@ EVERY = slice(None)
 
 @dataclass
 class Participant:
-    """A captioner, with its CLIP's text tower, its view of the pool [N, D], and pairs from its own training."""
+    """A captioner, with its CLIP's text tower, its view of the pool [N, D], and pairs from its own training.
+
+    An agent whose image decoder learns also has the `pixels` of the pool and of the memory, each [N, side, side, 3].
+    """
 
     captioner: Any
     encode: Encode
     pool: np.ndarray
     memory: tuple[np.ndarray, list[str]]
+    pixels: tuple[np.ndarray, np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         features, captions = self.memory
@@ -52,6 +56,7 @@ class Player:
         self.pool = torch.tensor(participant.pool, dtype=torch.float32)
         self.memory = torch.tensor(participant.memory[0], dtype=torch.float32)
         self.memory_captions = participant.memory[1]
+        self.pixels = participant.pixels
         distinct = torch.from_numpy(np.unique(self.memory, axis=0))
         self.own_images = distinct[torch.randperm(len(distinct))]
         self.memory_order = torch.randperm(len(self.memory))
