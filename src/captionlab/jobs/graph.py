@@ -9,6 +9,8 @@ from captionlab.jobs.agreement import Agreement
 from captionlab.jobs.caption import Caption
 from captionlab.jobs.costs import Costs
 from captionlab.jobs.data import Fetch, Scenes, Split
+from captionlab.jobs.draw import Draw
+from captionlab.jobs.drawing_table import DrawingTable
 from captionlab.jobs.features import CaptionFeatures, ImageFeatures
 from captionlab.jobs.figures import Figures
 from captionlab.jobs.job import Job
@@ -96,6 +98,9 @@ class Graph:
                 Agreement(layout, [*self.methods[name] for name in PAPERS_METHODS], seed) for seed in study.seeds
             )
             yield Costs(layout, [s for s in self.systems if s.table in ("fusion", "fusion_comparison") and s.splits])
+            if any(agent.image_decoder for agent in study.agents.values()):
+                draws = [Draw(layout, self.methods["pretrain"], self.methods["mhcg"], seed) for seed in study.seeds]
+                yield from (*draws, DrawingTable(layout, [job.scores() for job in draws]))
         if study.diffusion:
             changes = {name: own.change for name, own in study.diffusion.comparison.ablations.items()}
             yield from (
@@ -132,4 +137,7 @@ class Graph:
         parts = {*self.targets, *(part for part, present in has.items() if present)}
         tables, figures = Tables(layout, files, parts), Figures(layout, histories, files["sweeps"], parts)
         self._add(*(last := [job for job in (tables, figures) if job.outputs()]))
-        self._add(Report(layout, tables, figures.outputs(), [job.receipt for job in self.needed_for(*last)]))
+        drawing = [job for job in jobs if isinstance(job, DrawingTable)]
+        pictures = [*figures.outputs(), *(path for job in jobs if isinstance(job, Draw) for path in job.figures())]
+        receipts = [job.receipt for job in self.needed_for(*last, *drawing)]
+        self._add(Report(layout, tables, pictures, receipts, self._outputs(DrawingTable)))

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from captionlab.files import read_json, write_json, write_text
+from captionlab.jobs.draw import FIGURE
+from captionlab.jobs.drawing_table import DRAWING_FILES
 from captionlab.jobs.figures import FIGURES
 from captionlab.jobs.job import Job
 from captionlab.jobs.tables import TABLES, Tables, table_files
 from captionlab.study.departures import assumptions, departures
 lazy from captionlab.data.manifest import Manifest
+lazy from captionlab.report.drawing import drawing_grid
 lazy from captionlab.report.gallery import Thumbnails, data_uri, gallery, replays
 lazy from captionlab.report.grid import Grid, read_table
 lazy from captionlab.report.page import data_grid, render_page
@@ -25,10 +28,11 @@ class Report(Job):
     tables: Tables
     figures: list[Path]
     receipts: list[Path]  # Of the jobs before it.
+    drawing: list[Path]  # The tidy table of drawings, if the study has one.
 
     def inputs(self) -> list[Path]:
         data = [*map(self.layout.manifest, self.study.datasets), self.layout.results / "data.json"]
-        return [*self.tables.inputs(), *self.tables.outputs(), *self.figures, *data]
+        return [*self.tables.inputs(), *self.tables.outputs(), *self.figures, *self.drawing, *data]
 
     def outputs(self) -> list[Path]:
         return [self.layout.results / "report.html", self.layout.results / "provenance.json"]
@@ -43,6 +47,7 @@ class Report(Job):
         """The tables and figures of a section or a target that the study no longer has."""
         ours = [*table_files(name) for names in TABLES.values() for name in names]
         ours += [f"figures/{name}.png" for names in FIGURES.values() for name in names]
+        ours += [f"figures/{FIGURE}", *([] if self.drawing else DRAWING_FILES)]
         for path in {self.layout.results / name for name in ours} - set(self.inputs()):
             path.unlink(missing_ok=True)
 
@@ -55,6 +60,8 @@ class Report(Job):
         }
         known = {agent: pictures[agent].manifest.pretraining_words() for agent in results.agents}
         receipts = {path.stem: read_json(path) for path in self.receipts}
+        grids = shaped_tables(results, tables, [], self.tables.settings()["benchmarks"])
+        grids |= {path.stem: drawing_grid(read_table(path)) for path in self.drawing}
         text = render_page(
             settings=settings,
             data=data_grid(read_json(self.layout.results / "data.json")),
@@ -68,7 +75,7 @@ class Report(Job):
                 ["Setting", "Value", "Source"],
                 assumptions(settings),
             ),
-            grids=shaped_tables(results, tables, [], self.tables.settings()["benchmarks"]),
+            grids=grids,
             figures={path.stem: data_uri(path.read_bytes(), "png") for path in self.figures},
             gallery=gallery(results, pictures, known),
             replays=replays(results, pictures, known),
