@@ -46,13 +46,14 @@ def write_tables(name: str, folder: Path) -> list[Path]:
     """From whichever of the study's scores are in results/NAME. Returns the files, within `folder`."""
     layout = Layout(load_study([PARAMS if name == "demo" else Path(f"workflow/presets/{name}.yaml")]))
     marks = {"fusion_comparison": "costs.csv", "diffusion_comparison": "sweep-masked.parquet"}
-    job = Graph(layout, [target for target, mark in marks.items() if (layout.results / "scores" / mark).exists()]).jobs[
-        "tables"
-    ]
-    job.files = {kind: [path for path in paths if path.exists()] for kind, paths in job.files.items()}
-    job.drafts = {path: folder / path.relative_to(layout.results) for path in job.outputs()}
-    job.run()
-    return [path.relative_to(folder) for path in job.drafts.values()]
+    graph = Graph(layout, [target for target, mark in marks.items() if (layout.results / "scores" / mark).exists()])
+    tables = graph.jobs["tables"]
+    tables.files = {kind: [path for path in paths if path.exists()] for kind, paths in tables.files.items()}
+    jobs = [graph.jobs[name] for name in ("tables", "drawing-table") if name in graph.jobs]
+    for job in jobs:
+        job.drafts = {path: folder / path.relative_to(layout.results) for path in job.outputs()}
+        job.run()
+    return [path.relative_to(folder) for job in jobs for path in job.drafts.values()]
 
 
 def rebuild(name: str) -> list[str]:

@@ -16,6 +16,7 @@ from captionlab.report.histories import by_system
 LIMITS = {
     **dict.fromkeys(["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "siglip_s", "accepted"], SHARE),
     **dict.fromkeys(["dist1", "self_bleu", "div4", "chair", "chair_s"], SHARE),
+    **dict.fromkeys(["pixel_error", "identified", "pairwise"], SHARE),
     **dict.fromkeys(["clip_s", "refclip_s"], (0.0, 2.5)),
     **dict.fromkeys(["pac_s", "refpac_s"], (0.0, 2.0)),
     "bertscore": (-1.0, 1.0),
