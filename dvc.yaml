@@ -723,10 +723,68 @@ stages:
         cache: false
     - data/demo/receipts/agreement.json:
         persist: true
+  draw:
+    cmd: captionlab job draw
+    deps:
+    - data/demo/fingerprints/draw
+    - results/demo/models/pretrain-album
+    - data/demo/manifests/album.parquet
+    - data/demo/features/clip/album.held.npy
+    - results/demo/captions/pretrain-album/album.test.json
+    - results/demo/captions/pretrain-album/album.val.json
+    - data/demo/manifests/shop.parquet
+    - data/demo/features/clip/shop.held.npy
+    - results/demo/captions/pretrain-album/shop.test.json
+    - results/demo/captions/pretrain-album/shop.val.json
+    - results/demo/models/pretrain-shop
+    - results/demo/captions/pretrain-shop/album.test.json
+    - results/demo/captions/pretrain-shop/album.val.json
+    - results/demo/captions/pretrain-shop/shop.test.json
+    - results/demo/captions/pretrain-shop/shop.val.json
+    - results/demo/models/mhcg-album
+    - results/demo/captions/mhcg-album/album.test.json
+    - results/demo/captions/mhcg-album/album.val.json
+    - results/demo/captions/mhcg-album/shop.test.json
+    - results/demo/captions/mhcg-album/shop.val.json
+    - results/demo/models/mhcg-shop
+    - results/demo/captions/mhcg-shop/album.test.json
+    - results/demo/captions/mhcg-shop/album.val.json
+    - results/demo/captions/mhcg-shop/shop.test.json
+    - results/demo/captions/mhcg-shop/shop.val.json
+    outs:
+    - results/demo/scores/drawing.parquet:
+        persist: true
+        cache: false
+    - results/demo/figures/drawings.png:
+        persist: true
+        cache: false
+    - data/demo/receipts/draw.json:
+        persist: true
+  drawing-table:
+    cmd: captionlab job drawing-table
+    deps:
+    - data/demo/fingerprints/drawing-table
+    - results/demo/scores/drawing.parquet
+    outs:
+    - results/demo/tables/drawing.csv:
+        persist: true
+        cache: false
+    - results/demo/tables/drawing.md:
+        persist: true
+        cache: false
+    - results/demo/tables/drawing.tex:
+        persist: true
+        cache: false
+    - data/demo/receipts/drawing-table.json:
+        persist: true
   tables:
     cmd: captionlab job tables
     deps:
     - data/demo/fingerprints/tables
+    - results/demo/history/pretrain-album.csv
+    - results/demo/history/pretrain-shop.csv
+    - results/demo/history/classifier.csv
+    - results/demo/history/classifier_free.csv
     - results/demo/scores/test-pretrain.parquet
     - results/demo/scores/validation-pretrain.parquet
     - results/demo/scores/test-finetune.parquet
@@ -879,6 +937,10 @@ stages:
     cmd: captionlab job report
     deps:
     - data/demo/fingerprints/report
+    - results/demo/history/pretrain-album.csv
+    - results/demo/history/pretrain-shop.csv
+    - results/demo/history/classifier.csv
+    - results/demo/history/classifier_free.csv
     - results/demo/scores/test-pretrain.parquet
     - results/demo/scores/validation-pretrain.parquet
     - results/demo/scores/test-finetune.parquet
@@ -935,6 +997,8 @@ stages:
     - results/demo/figures/likelihood.png
     - results/demo/figures/acceptance.png
     - results/demo/figures/training.png
+    - results/demo/figures/drawings.png
+    - results/demo/tables/drawing.csv
     - data/demo/manifests/album.parquet
     - data/demo/manifests/shop.parquet
     - results/demo/data.json

@@ -31,10 +31,12 @@ agents:
     encoder: clip
     adapter: {epochs: 20, lr: 1.0e-4, cross_weight: 1.0}
     decoder: {language_model: null, vocabulary: 400, layers: 2, width: 96, heads: 4, dropout: 0.0, prefix: 3, max_tokens: 24, epochs: 20, lr: 2.0e-3}
+    image_decoder: {side: 32, epochs: 10, lr: 5.0e-4}
   shop:
     encoder: clip
     adapter: {epochs: 20, lr: 1.0e-4, cross_weight: 1.0}
     decoder: {language_model: null, vocabulary: 400, layers: 2, width: 96, heads: 4, dropout: 0.0, prefix: 3, max_tokens: 24, epochs: 20, lr: 2.0e-3}
+    image_decoder: {side: 32, epochs: 10, lr: 5.0e-4}
 
 game:
   rounds: 4
@@ -42,6 +44,7 @@ game:
   epochs: 15
   decoder_lr: 3.0e-3
   adapter_lr: 1.0e-5
+  image_decoder_lr: 3.0e-4
   lora_dropout: 0.0
   buffer: 300
   monitored: 140
