@@ -8,7 +8,7 @@ from captionlab.pipeline.scaffold import create_study
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--preset", default="demo", metavar="NAME", help="demo (the default), small, gpt2, subset or paper")
+    parser.add_argument("--preset", default="demo", metavar="NAME", help="demo (the default), small, gpt2, paper, ...")
 
 
 def run(args: Namespace) -> None:

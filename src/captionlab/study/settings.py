@@ -19,7 +19,7 @@ lazy from captionlab.study.systems import systems_of
 
 MetricName = Annotated[str, AfterValidator(METRICS.known)]
 Target = Literal["fusion_comparison", "diffusion_comparison"]
-UNUSED_BY_FINETUNE = {"proposals", "judge", "judge_temperature", "adapter_lr", "image_adapter_lr", "monitored"}
+UNUSED_BY_FINETUNE = {"proposals", "judge", "judge_temperature", "adapter_lr", "image_adapter_lr", "image_decoder_lr"}
 TABLE_1 = ["bleu4", "meteor", "rouge_l", "cider", "bertscore", "dist1", "self_bleu", "div4", "length", "clip_s"]
 
 
@@ -155,6 +155,8 @@ class Study(Section):
         for section, seeds in fewer.items():
             if seeds and seeds != self.seeds[: len(seeds)]:
                 raise ValueError(f"{section}.seeds: {seeds} must be the first of the study's seeds, {self.seeds}")
+        if "monitored" in self.finetune:
+            raise ValueError("finetune: both methods are watched on the same images, by `game.monitored`")
         if idle := self.finetune.keys() & UNUSED_BY_FINETUNE:
             raise ValueError(f"finetune: {sorted(idle)} would change nothing: it judges nothing, and updates only ξ")
         if self.scoring.clip and self.scoring.clip not in self.encoders:

@@ -1,4 +1,4 @@
-"""The settings of an agent. Defaults are the paper's."""
+"""The settings of an agent. study/sources.py says where each default comes from."""
 
 from typing import Annotated, Self
 

@@ -1,4 +1,4 @@
-"""The settings of the published game, whose defaults are the paper's, and of the tuned one."""
+"""The settings of the published game and of the tuned one. study/sources.py says which defaults are the paper's."""
 
 from typing import Annotated, Literal, Self
 
