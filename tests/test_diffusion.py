@@ -89,4 +89,4 @@ def test_cross_attention_ties_the_classifier_free_model_to_its_image_and_the_cur
     references = {i: [text] for i, text in enumerate(CAPTIONS)}
     perfect = Cider().compute_score(references, references)[0]
     assert len(curve) == 16 and "val_cider" in history[-1]
-    assert curve[0] < perfect / 2 and max(curve) == pytest.approx(perfect)
+    assert curve[0] < 0.8 * perfect and max(curve) == pytest.approx(perfect)

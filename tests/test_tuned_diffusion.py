@@ -24,7 +24,9 @@ from captionlab.captioners.diffusion.vocabulary import Vocabulary
 from captionlab.encoders.store import Features
 from captionlab.study.sections import TUNED, Comparison
 
-SETTINGS = TunedDenoiser(**TINY.model_dump() | {"epochs": 150, "embedding": 16}, feature_dropout=0)
+SETTINGS = TunedDenoiser(
+    **TINY.model_dump(exclude={"noise", "checks"}) | {"epochs": 150, "embedding": 16}, feature_dropout=0
+)
 WORDS, WIDTH = Vocabulary.learn(CAPTIONS, 50), 128
 
 

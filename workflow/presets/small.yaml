@@ -1,6 +1,6 @@
 # Real images and compact models, for two cores. Give the data's folder with --config data_root=DIR.
 name: small
-seeds: [0]
+seeds: [0, 1, 2]
 
 encoders:
   clip: {model: ViT-B-32-quickgelu, pretrained: openai, grid: 3}
@@ -50,6 +50,7 @@ game:
 
 fusion: # for the target fusion_comparison
   tuned: {lr: 2.0e-3}
+  seeds: [0]
   game_seeds: [1, 2]
   ablations: # All but the first start from a game of one round, which halves their cost.
     one_round: {change: {rounds: 1}}
@@ -70,6 +71,7 @@ diffusion:
   model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 8, lr: 1.5e-3}
   sampling: {steps: 20, updates: 1, step_size: 0.1}
   comparison:
+    seeds: [0]
     model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 14, lr: 2.0e-3, weight_decay: 0.1}
     shorter: {autoregressive: 6} # Its validation loss rises after that.
     ablations:
