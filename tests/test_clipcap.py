@@ -57,7 +57,8 @@ def test_search_finds_the_captions_that_transformers_does(beams):
 
 
 def test_pretrained_gpt2_trains_and_decodes():
-    captions, decoder = ["A red cat.", "Two birds fly."], {"prefix": 2, "max_tokens": 8, "epochs": 14, "lr": 5e-4}
+    captions = ["A red cat.", "Two birds fly."]
+    decoder = {"language_model": "distilbert/distilgpt2", "prefix": 2, "max_tokens": 8, "epochs": 14, "lr": 5e-4}
     agent = new_agent(AgentSettings(decoder=decoder), ENCODER, 8, pairs(captions), seed=0)
     features = 4 * vectors(captions)
     history = train_decoder(agent, stored(features), pairs(captions), pairs(captions), seed=0)

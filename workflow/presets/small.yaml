@@ -86,7 +86,6 @@ scoring:
 tune: # The trials are in results/small/tuning. The first of each is Table 6 in a shorter game.
   mhcg:
     summary: gap_closed
-    together: 7
     ranges:
       game.lora_rank: [8, 16, 64, 128]
       game.lora_alpha: [16, 32, 64, 128]
@@ -110,7 +109,6 @@ tune: # The trials are in results/small/tuning. The first of each is Table 6 in 
       - [128, 128, 5.0e-4, 0.2, 0.5, 20000, 2, 3, 0.5, 5, 1.0e-6]
   finetune:
     summary: gap_closed
-    together: 7
     ranges:
       finetune.lora_rank: [8, 16, 64, 128]
       finetune.lora_alpha: [16, 32, 64, 128]

@@ -10,6 +10,7 @@ from captionlab.captioners.diffusion.base import WordModel
 from captionlab.data.manifest import Pairs
 from captionlab.encoders.store import Features
 from captionlab.overlap import Grams
+from captionlab.progress import log
 from captionlab.text import words
 
 CHECKS, IMAGES = 16, 500
@@ -34,4 +35,6 @@ class LearningCurve:
         runtime.seed("learning curve")
         said = [self._spaced(caption) for (caption,) in self.model.caption(self.features, self.sampling)]
         grams = Grams([*said, *(text for own in self.references for text in own)])
-        return {"val_cider": float(grams.cider(said, self.references).mean())}
+        cider = float(grams.cider(said, self.references).mean())
+        log.info("epoch %d: validation CIDEr %.3f", epoch, cider)
+        return {"val_cider": cider}
