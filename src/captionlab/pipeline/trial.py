@@ -78,7 +78,8 @@ class Trial:
             summary = gap_closed(results.fusion_validation, self.method, search.metric)
         else:
             summary = average(list(each.values()))
-        return bounds(summary) | {name: part.value for name, part in each.items() if len(each) > 1}
+        found = bounds(summary) | {name: part.value for name, part in each.items() if len(each) > 1}
+        return {name: round(value, 6) for name, value in found.items()}
 
     def prepare(self) -> None:
         """Run the study's own jobs that it starts from, which all trials share."""
