@@ -86,6 +86,7 @@ scoring:
 tune: # The trials are in results/small/tuning. The first of each is Table 6 in a shorter game.
   mhcg:
     summary: gap_closed
+    together: 6
     ranges:
       game.lora_rank: [8, 16, 64, 128]
       game.lora_alpha: [16, 32, 64, 128]
@@ -107,8 +108,11 @@ tune: # The trials are in results/small/tuning. The first of each is Table 6 in 
       - [16, 32, 1.0e-3, 1.0, 1.0, 20000, 3, 2, 0.3, 3, 1.0e-6]
       - [64, 64, 1.0e-3, 0.005, 4.0, 20000, 5, 1, 0.1, 2, 1.0e-6]
       - [128, 128, 5.0e-4, 0.2, 0.5, 20000, 2, 3, 0.5, 5, 1.0e-6]
+      - [128, 128, 1.0e-3, 0.05, 4.0, 20000, 3, 2, 0.1, 3, 1.0e-6]
+      - [64, 128, 2.0e-3, 0.2, 1.0, 20000, 4, 1, 0.5, 5, 1.0e-6]
   finetune:
     summary: gap_closed
+    together: 6
     ranges:
       finetune.lora_rank: [8, 16, 64, 128]
       finetune.lora_alpha: [16, 32, 64, 128]
@@ -128,3 +132,5 @@ tune: # The trials are in results/small/tuning. The first of each is Table 6 in 
       - [16, 32, 1.0e-3, 1.0, 1.0, 20000, 3, 2, 0.3]
       - [64, 64, 1.0e-3, 0.005, 4.0, 20000, 5, 1, 0.1]
       - [128, 128, 5.0e-4, 0.2, 0.5, 20000, 2, 3, 0.5]
+      - [128, 128, 1.0e-3, 0.05, 4.0, 20000, 3, 2, 0.1]
+      - [64, 128, 2.0e-3, 0.2, 1.0, 20000, 4, 1, 0.5]
