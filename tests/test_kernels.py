@@ -17,7 +17,9 @@ from captionlab.config import Sampling
 from captionlab.study.sections import PUBLISHED, TUNED, Comparison
 from captionlab.training import loop
 
-pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
+pytestmark = pytest.mark.skipif(
+    torch.cuda.is_available() or not torch.backends.mkldnn.is_available(), reason="these paths need oneDNN and no GPU"
+)
 
 
 @pytest.fixture

@@ -23,14 +23,26 @@ class FastLinear(TorchFunctionMode, ContextDecorator):
     torch gives them to MKL, which leaves AVX-512 unused on AMD's processors and so runs at half the speed.
     """
 
+    def __enter__(self) -> Any:
+        """It makes every call slower, so it stays out of the way where it has nothing to gain."""
+        return super().__enter__() if _gains() else self
+
+    def __exit__(self, *error: Any) -> None:
+        if _gains():
+            super().__exit__(*error)
+
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if AVX512 and not kwargs:
+        if not kwargs:
             linear = _Frozen.apply if torch.is_grad_enabled() else _linear
             if func is F.linear and _suits(*args):
                 return linear(*args)
             if func is torch.addmm and args[0].ndim == 1 and _suits(args[1], args[2], args[0]):
                 return linear(args[1], args[2].T, args[0])  # GPT-2's layers are transposed.
         return func(*args, **(kwargs or {}))
+
+
+def _gains() -> bool:
+    return AVX512 and not torch.cuda.is_available()
 
 
 def _suits(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
