@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from helpers import ROOT, set_params, sh, write
 
+pytestmark = pytest.mark.study
+
 PAGE = (ROOT / "docs/plugins.md").read_text()
 MORE = """
 from captionlab import Format, Method, Section, register

@@ -11,6 +11,8 @@ from ruamel.yaml import YAML
 
 from captionlab.files import read_json
 
+pytestmark = pytest.mark.study
+
 SNAKEMAKE = "snakemake --cores 2"
 SEARCH = {"ranges": {"systems.nearest.neighbours": {"low": 1, "high": 12}}}
 
