@@ -8,8 +8,7 @@ from test_diffusion import right_share, trained
 from test_game import played
 
 from captionlab.captioners.clipcap.pretraining import train_decoder
-from captionlab.config import Sampling, Training
-from captionlab.training.loop import Examples, fit
+from captionlab.config import Sampling
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -32,21 +31,3 @@ def test_guided_diffusion_finds_its_image():
     model = trained("classifier")
     assert model.embedding.weight.is_cuda
     assert right_share(model) > 0.7
-
-
-def test_a_replayed_step_trains_as_a_launched_one_does():
-    inputs = torch.randn(23, 4, generator=torch.Generator().manual_seed(0))
-
-    def history(static):
-        torch.manual_seed(0)
-        model = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Dropout(0.3), torch.nn.Linear(8, 4)).cuda()
-        examples, settings = Examples(23, lambda i: {"x": inputs[i]}), Training(epochs=20, batch_size=5, lr=0.03)
-
-        def loss(batch):
-            return (model(batch["x"]) - batch["x"]).square().mean(1)
-
-        return [row["train"] for row in fit(model, loss, examples, settings, label="x", seed=0, static=static)]
-
-    launched = history(static=False)
-    assert launched[-1] < 0.7 * launched[0]
-    assert history(static=True) == pytest.approx(launched, rel=1e-3)

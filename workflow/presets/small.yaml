@@ -1,6 +1,6 @@
 # Real images and compact models, for two cores. Give the data's folder with --config data_root=DIR.
 name: small
-seeds: [0, 1, 2]
+seeds: [0]
 
 encoders:
   clip: {model: ViT-B-32-quickgelu, pretrained: openai, grid: 3}
@@ -50,7 +50,6 @@ game:
 
 fusion: # for the target fusion_comparison
   tuned: {lr: 2.0e-3}
-  seeds: [0]
   game_seeds: [1, 2]
   ablations: # All but the first start from a game of one round, which halves their cost.
     one_round: {change: {rounds: 1}}
@@ -71,7 +70,6 @@ diffusion:
   model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 8, lr: 1.5e-3}
   sampling: {steps: 20, updates: 1, step_size: 0.1}
   comparison:
-    seeds: [0]
     model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 14, lr: 2.0e-3, weight_decay: 0.1}
     shorter: {autoregressive: 6} # Its validation loss rises after that.
     ablations:
@@ -86,17 +84,16 @@ scoring:
 tune: # The trials are in results/small/tuning. The first of each is Table 6 in a shorter game.
   mhcg:
     summary: gap_closed
-    together: 6
     ranges:
       game.lora_rank: [8, 16, 64, 128]
       game.lora_alpha: [16, 32, 64, 128]
       game.decoder_lr: {low: 1.0e-4, high: 3.0e-3, log: true}
-      game.der_alpha: {low: 0.005, high: 3.0, log: true}
+      game.der_alpha: {low: 0.001, high: 3.0, log: true}
       game.der_beta: {low: 0.05, high: 8.0, log: true}
       game.buffer: [1000, 5000, 20000]
       game.rounds: {low: 2, high: 5}
       game.epochs: {low: 1, high: 3}
-      game.sampling.temperature: [0.1, 0.3, 0.5, 0.7]
+      game.sampling.temperature: [0.3, 0.7, 1.0]
       game.proposals: {low: 1, high: 5}
       game.adapter_lr: [1.0e-6, 1.0e-5]
     first:
@@ -105,24 +102,23 @@ tune: # The trials are in results/small/tuning. The first of each is Table 6 in 
       - [64, 128, 1.0e-3, 0.05, 1.0, 5000, 3, 2, 0.7, 3, 1.0e-6]
       - [64, 128, 1.0e-3, 0.05, 1.0, 20000, 3, 2, 0.3, 3, 1.0e-6]
       - [64, 128, 1.0e-3, 0.5, 2.0, 20000, 3, 2, 0.3, 3, 1.0e-6]
-      - [16, 32, 1.0e-3, 1.0, 1.0, 20000, 3, 2, 0.3, 3, 1.0e-6]
-      - [64, 64, 1.0e-3, 0.005, 4.0, 20000, 5, 1, 0.1, 2, 1.0e-6]
-      - [128, 128, 5.0e-4, 0.2, 0.5, 20000, 2, 3, 0.5, 5, 1.0e-6]
-      - [128, 128, 1.0e-3, 0.05, 4.0, 20000, 3, 2, 0.1, 3, 1.0e-6]
-      - [64, 128, 2.0e-3, 0.2, 1.0, 20000, 4, 1, 0.5, 5, 1.0e-6]
+      - [64, 128, 1.0e-3, 0.005, 4.0, 20000, 3, 2, 0.7, 3, 1.0e-6]
+      - [64, 128, 1.0e-3, 0.005, 1.0, 20000, 3, 2, 1.0, 3, 1.0e-6]
+      - [128, 128, 1.0e-3, 0.001, 2.0, 20000, 5, 1, 1.0, 1, 1.0e-6]
+      - [128, 128, 1.0e-3, 0.001, 0.5, 20000, 5, 1, 1.0, 1, 1.0e-6]
+      - [64, 128, 2.0e-3, 0.001, 1.0, 20000, 2, 3, 1.0, 3, 1.0e-5]
   finetune:
     summary: gap_closed
-    together: 6
     ranges:
       finetune.lora_rank: [8, 16, 64, 128]
       finetune.lora_alpha: [16, 32, 64, 128]
       finetune.decoder_lr: {low: 1.0e-4, high: 3.0e-3, log: true}
-      finetune.der_alpha: {low: 0.005, high: 3.0, log: true}
+      finetune.der_alpha: {low: 0.001, high: 3.0, log: true}
       finetune.der_beta: {low: 0.05, high: 8.0, log: true}
       finetune.buffer: [1000, 5000, 20000]
       finetune.rounds: {low: 2, high: 5}
       finetune.epochs: {low: 1, high: 3}
-      finetune.sampling.temperature: [0.1, 0.3, 0.5, 0.7]
+      finetune.sampling.temperature: [0.3, 0.7, 1.0]
     first:
       - [8, 16, 1.0e-4, 0.05, 0.05, 5000, 5, 2, 0.7]
       - [8, 16, 5.0e-4, 0.05, 0.05, 1000, 5, 2, 0.7]
@@ -130,7 +126,7 @@ tune: # The trials are in results/small/tuning. The first of each is Table 6 in 
       - [64, 128, 1.0e-3, 0.05, 1.0, 20000, 3, 2, 0.3]
       - [64, 128, 1.0e-3, 0.5, 2.0, 20000, 3, 2, 0.3]
       - [16, 32, 1.0e-3, 1.0, 1.0, 20000, 3, 2, 0.3]
-      - [64, 64, 1.0e-3, 0.005, 4.0, 20000, 5, 1, 0.1]
-      - [128, 128, 5.0e-4, 0.2, 0.5, 20000, 2, 3, 0.5]
-      - [128, 128, 1.0e-3, 0.05, 4.0, 20000, 3, 2, 0.1]
-      - [64, 128, 2.0e-3, 0.2, 1.0, 20000, 4, 1, 0.5]
+      - [64, 128, 1.0e-3, 0.005, 4.0, 20000, 3, 2, 0.7]
+      - [64, 128, 1.0e-3, 0.005, 1.0, 20000, 3, 2, 1.0]
+      - [128, 128, 3.0e-4, 0.005, 2.0, 20000, 3, 2, 0.7]
+      - [128, 128, 1.0e-3, 0.001, 2.0, 20000, 5, 1, 1.0]

@@ -1,6 +1,6 @@
 # small's sizes and models, on downloaded COCO (19 GB) and real CC3M (5 shards).
 name: subset
-seeds: [0, 1, 2]
+seeds: [0]
 
 encoders:
   clip: {model: ViT-B-32-quickgelu, pretrained: openai, grid: 3}
@@ -57,7 +57,6 @@ game:
 
 fusion: # for the target fusion_comparison
   tuned: {lr: 2.0e-3}
-  seeds: [0]
   game_seeds: [1, 2]
   ablations: # All but the first start from a game of one round, which halves their cost.
     one_round: {change: {rounds: 1}}
@@ -78,7 +77,6 @@ diffusion:
   model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 8, lr: 1.5e-3}
   sampling: {steps: 20, updates: 1, step_size: 0.1}
   comparison:
-    seeds: [0]
     model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 14, lr: 2.0e-3, weight_decay: 0.1}
     shorter: {autoregressive: 6} # Its validation loss rises after that.
     ablations:

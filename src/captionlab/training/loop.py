@@ -17,7 +17,6 @@ from captionlab.kernels import FastLinear, has_bfloat16
 from captionlab.progress import log, track
 from captionlab.seeds import derive_seed
 from captionlab.training.checkpoints import Checkpoint
-from captionlab.training.graphs import Replayed
 
 Batch = dict[str, Tensor]
 BUCKET = 32  # Batches whose examples are sorted by length together.
@@ -83,13 +82,12 @@ def fit(
     keep_best: bool = False,
     checkpoint: Checkpoint | None = None,
     measure: Callable[[int], dict[str, float]] | None = None,
-    static: bool = False,
 ) -> list[dict[str, Any]]:
     """Minimise the mean of `loss` (one value an example) and return one row of losses an epoch.
 
     Each process collates the same batch and takes its share of the rows, so the gradient does not
     depend on the number of processes. `keep_best` ends on the epoch of lowest validation loss. `measure` is given
-    each epoch's number, and adds to its row. A `static` loss runs the same kernels on every batch of one size.
+    each epoch's number, and adds to its row.
     """
     accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision="bf16" if has_bfloat16() else "no")
     rank, world = accelerator.process_index, accelerator.num_processes
@@ -114,15 +112,6 @@ def fit(
             optimizer.state[weights[name]][moment] = value.to(accelerator.device)
     accelerator.wait_for_everyone()
 
-    def backward(batch: Batch) -> Tensor:
-        """Returns the batch's loss and its gradient's norm."""
-        value = objective(batch).sum() * world / len(order[position])
-        accelerator.backward(value)
-        norm = nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
-        return torch.stack([accelerator.reduce(value.detach(), "mean"), norm])
-
-    replays = static and world == 1 and accelerator.device.type == "cuda"
-    differentiate = Replayed(backward, weights.values()) if replays else backward
     order: list[np.ndarray] = []
     for step in track(range(state["step"], steps), label):
         epoch, position = divmod(step, per_epoch)
@@ -130,11 +119,13 @@ def fit(
             order = epoch_batches(train, settings.batch_size, derive_seed(seed, label, epoch))
             model.train()
         runtime.seed(seed, label, step, "batch")
-        rows = train.collate(order[position])
-        batch = {k: v[rank::world].to(accelerator.device, non_blocking=True) for k, v in rows.items()}
+        batch = {k: v[rank::world].to(accelerator.device) for k, v in train.collate(order[position]).items()}
         runtime.seed(seed, label, step, "dropout", rank)
-        mean, norm = differentiate(batch).tolist()
-        if not math.isfinite(mean + norm):
+        value = objective(batch).sum() * world / len(order[position])
+        accelerator.backward(value)
+        norm = nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
+        mean = accelerator.reduce(value.detach(), "mean").item()
+        if not math.isfinite(mean + norm.item()):
             raise CaptionlabError(
                 f"{label}: the loss or its gradient is not finite at step {step + 1}. Nothing from that "
                 f"step was saved. Lower the learning rate (now {settings.lr:g})."

@@ -68,6 +68,5 @@ def train_system(
         keep_best=tuned,
         checkpoint=checkpoint,
         measure=LearningCurve(model, features, val) if isinstance(settings, Denoiser) and settings.checks else None,
-        static=not tuned,
     )
     return model, history

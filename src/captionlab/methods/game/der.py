@@ -154,7 +154,7 @@ class DarkReplay(Learner):
             )
 
         label = "updating φ" if name == "text" else "updating ψ"
-        fit(adapter, loss, Examples(len(inputs), collate), self._training(lr), label=label, seed=seed, static=True)
+        fit(adapter, loss, Examples(len(inputs), collate), self._training(lr), label=label, seed=seed)
 
     def _draw(self, count: int) -> np.ndarray:
         """Buffer samples, each equally likely, from one tenth of the length order to spare padding."""
