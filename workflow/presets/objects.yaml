@@ -39,6 +39,7 @@ game:
   decoder_lr: 5.0e-4
   adapter_lr: 1.0e-5
   lora_dropout: 0.0
+  der_dropout: true # Only z has dropout here.
   buffer: 1000
   monitored: 200
 
