@@ -54,16 +54,14 @@ scoring:
   fusion: [bleu4, meteor, cider, bertscore, clip_s, pac_s, refpac_s, siglip_s]
   bertscore_model: roberta-base
 
-tune: # The trials are in results/gpt2/tuning.
+tune:
   pretrain:
-    together: 3
     ranges:
       agents.web.decoder.lr: [1.0e-4, 3.0e-4, 1.0e-3]
       agents.coco.decoder.lr: [1.0e-4, 3.0e-4, 1.0e-3]
     first: [[1.0e-4, 1.0e-4], [3.0e-4, 3.0e-4], [1.0e-3, 1.0e-3]]
   mhcg:
     summary: gap_closed
-    together: 6
     ranges:
       game.decoder_lr: [1.0e-4, 1.0e-3]
       game.sampling.temperature: [0.3, 0.7]
@@ -77,7 +75,6 @@ tune: # The trials are in results/gpt2/tuning.
       - [1.0e-3, 0.3, true]
   finetune:
     summary: gap_closed
-    together: 6
     ranges:
       finetune.decoder_lr: [1.0e-4, 1.0e-3]
       finetune.sampling.temperature: [0.3, 0.7]
