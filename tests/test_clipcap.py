@@ -2,20 +2,29 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import CAPTIONS, ENCODER, pairs, stored, tiny_agent, tiny_participant, vectors
+from helpers import CAPTIONS, ENCODER, pairs, stored, tiny_agent, tiny_participant, vector_dataset, vectors
 from hypothesis import given
 from hypothesis import strategies as st
 from test_game import learner_of
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast, TopPLogitsWarper
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    LlamaConfig,
+    LlamaForCausalLM,
+    PreTrainedTokenizerFast,
+    TopPLogitsWarper,
+)
 
 from captionlab import CaptionlabError
 from captionlab.captioners.clipcap.agent import Agent
-from captionlab.captioners.clipcap.decoder import train_tokenizer
+from captionlab.captioners.clipcap.decoder import caption_loss, train_tokenizer
 from captionlab.captioners.clipcap.pretraining import new_agent, train_decoder
 from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.captioners.decoding import next_tokens
 from captionlab.config import Sampling
 from captionlab.files import read_json, write_json
+from captionlab.pipeline.preflight import preflight
+from captionlab.study.settings import Study
 
 GREEDY = Sampling(temperature=0)
 
@@ -81,6 +90,59 @@ def test_any_causal_language_model_can_play():
     now, before = (agent.decoder(z, tokens) for agent in agents)
     states = (agent.decoder.states(z, tokens) for agent in agents)
     torch.testing.assert_close(learner.drift(*states), (now - before).square().mean(1), atol=0, rtol=1e-3)
+
+
+SHAPE = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "initializer_range": 0.5}
+ATTENDING = SHAPE | {"num_attention_heads": 2, "num_key_value_heads": 2}
+LANGUAGE_MODELS = {
+    "gemma2": ATTENDING | {"head_dim": 8, "final_logit_softcapping": 2.0},
+    "granite": ATTENDING | {"logits_scaling": 4.0},
+    "cohere": ATTENDING | {"logit_scale": 0.25},
+    "openai-gpt": {"n_embd": 16, "n_layer": 1, "n_head": 2, "initializer_range": 0.5},
+    "mamba": SHAPE,
+}
+
+
+@pytest.mark.parametrize("family", LANGUAGE_MODELS)
+def test_a_language_models_own_loss_and_captions_are_kept(family):
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family, vocab_size=300, eos_token_id=0, bos_token_id=0, **LANGUAGE_MODELS[family])
+    (lm := AutoModelForCausalLM.from_config(config).eval()).save_pretrained("lm")
+    end = {"unk_token" if family == "openai-gpt" else "eos_token": "<end>"}  # As its real tokenizer has no other.
+    PreTrainedTokenizerFast(tokenizer_object=train_tokenizer(CAPTIONS, 300), **end).save_pretrained("lm")
+    learner = learner_of(tiny_participant(agent=tiny_agent(language_model="lm", max_tokens=5)))
+    decoder, z, embed = learner.agent.decoder.cpu(), learner.agent_state.z.cpu(), lm.get_input_embeddings()
+
+    tokens = decoder.tokenize(CAPTIONS[:1])
+    inputs = torch.cat([decoder.prefix(z[:1]), embed(tokens)], 1)
+    labels = torch.cat([torch.full((1, decoder.settings.prefix), -100), tokens], 1)
+    found = caption_loss(decoder(z[:1], tokens), tokens) / tokens.numel()
+    torch.testing.assert_close(found[0], lm(inputs_embeds=inputs, labels=labels).loss)
+
+    inputs, said = decoder.prefix(z), []
+    for _ in range(5):  # Without a cache, since `generate` takes no embeddings in some of these.
+        said.append(lm(inputs_embeds=inputs).logits[:, -1].argmax(1))
+        inputs = torch.cat([inputs, embed(said[-1][:, None])], 1)
+    rows = [row[: [*row, 0].index(0)] for row in torch.stack(said, 1).tolist()]
+    assert decoder.generate(z, GREEDY) == [" ".join(text.split()) for text in decoder.tokenizer.decode_batch(rows)]
+    assert len(decoder.generate(z, Sampling(temperature=0, beams=2))) == len(z)
+
+    assert bool(learner.buffer_states) == (family in ("openai-gpt", "mamba"))  # The others scale their logits.
+    learner.player.held = [CAPTIONS[0]] * len(z)
+    learner.update_decoder(seed=0)
+    assert any("lora_B" in name and weight.any() for name, weight in decoder.lm.named_parameters())
+
+
+def test_a_language_model_that_cannot_be_a_decoder_is_refused_before_any_job():
+    study = {
+        "name": "s",
+        "datasets": {"d": vector_dataset("d")},
+        "agents": {"d": {"decoder": {"language_model": "lm"}}},
+    }
+    for family, shape, message in (("t5", {}, "needs a causal"), ("gpt2", {"vocab_size": 10**10}, "billion weights")):
+        AutoConfig.for_model(family, **shape).save_pretrained("lm")
+        with pytest.raises(CaptionlabError, match=message):
+            preflight(Study(**study))
 
 
 def test_a_newer_model_format_is_refused_by_name():

@@ -24,7 +24,7 @@ from captionlab.files import read_json, write_json
 from captionlab.jobs import draw
 from captionlab.jobs.graph import Graph
 from captionlab.jobs.layout import Layout
-from captionlab.methods.game import drawing, kinds
+from captionlab.methods.game import drawing, seating
 from captionlab.methods.game.drawing import LearningToDraw
 from captionlab.methods.game.loop import Match
 from captionlab.methods.game.recall import Listening, recall
@@ -176,7 +176,7 @@ def test_drawings_of_a_users_pictures_stay_out_of_the_figures_that_git_keeps():
 def test_pictures_stay_with_their_vectors_from_the_dataset_to_the_table(monkeypatch):
     """The stand-in for CLIP gives a picture's 2 by 2 pixels as its vector."""
     tower = SimpleNamespace(texts=lambda captions: vectors(captions, 12))
-    for module in (kinds, draw):
+    for module in (seating, draw):
         monkeypatch.setattr(module, "Clip", lambda *_: tower)
     sizes = {"format": "scenes", "pretrain": 5, "game": 2, "val": 2, "test": 3}
     agent = {"adapter": {"epochs": 1, "pairs": 9}, "decoder": COMPACT | {"epochs": 1, "max_tokens": 4}}

@@ -46,7 +46,7 @@ def test_gap_closed_gives_minus_24_percent_for_the_papers_table(results):
     ],
 )
 def test_a_published_figure_stands_only_beside_its_own_dataset(results, benchmarks, beside):
-    grids = shaped_tables(results, study_tables(results, {}), [], benchmarks)
+    grids = shaped_tables(results, study_tables(results, {}, {}), [], benchmarks)
     assert [name for name, grid in grids.items() if "(published)" in grid.markdown()] == beside
     header, rows = grids["fusion"].header, [row for row in grids["fusion"].rows if "published" in row[1]]
     filled = {header[i].split()[0] for row in rows for i in range(2, len(row)) if row[i] != "-"}
@@ -167,6 +167,7 @@ def test_text_stays_text_in_the_report(page):
         "provenance": [grid],
         "gallery": [card],
         "replays": [],
+        "worse": [HOSTILE],
     }
     figures = dict.fromkeys(("likelihood", "acceptance", "training"), "data:,")
     write("page.html", render_page(settings=settings, grids=dict.fromkeys(names, grid), figures=figures, **content))

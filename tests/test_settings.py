@@ -87,7 +87,7 @@ def test_unlike_agents_are_compared_only_with_methods_that_need_no_shared_encode
     systems = load_study(unlike, {"fusion": {"methods": None}}).every_system.values()
     rivals = dict.fromkeys(system.method for system in systems if system.target)
     assert list(rivals) == ["mhcg_tuned", "accept_all", "alone", "mhcg_psi"]
-    with pytest.raises(CaptionlabError, match="averaged needs agents with the same encoder"):
+    with pytest.raises(CaptionlabError, match="averaged needs agents of one kind, with the same encoder"):
         load_study(unlike, {"fusion": {"methods": ["mhcg_tuned", "averaged"]}})
 
 
@@ -128,6 +128,6 @@ def own_keys(section):
 
 
 def test_every_setting_is_documented():
-    page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("settings", "systems"))
+    page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("settings", "systems", "training"))
     assert load_study([DEMO]).every_system  # Which loads every kind, with its settings.
     assert [key for key in own_keys(Section) if f"`{key}`" not in page] == []

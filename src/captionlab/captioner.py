@@ -27,14 +27,20 @@ def _picture(path: Path) -> Image | CaptionlabError:
 
 
 class Captioner:
-    """Loads a folder under `results/NAME/models`, with the image encoder that the model was trained on.
+    """Loads a folder of ours with the image encoder that it was trained on, a transformers folder or a Hub id.
 
-    `sampling` changes any of the model's sampling settings (docs/settings.md), such as `steps=8`.
+    `sampling` changes any of the model's sampling settings (docs/settings.md), such as `steps=8`. `prompt` is for a
+    transformers model.
     """
 
-    def __init__(self, folder: str | PathLike[str], **sampling: Any) -> None:
+    def __init__(
+        self, folder: str | PathLike[str], prompt: str | None = None, trust_remote_code: bool = False, **sampling: Any
+    ) -> None:
         kind, stored = kind_of(path := Path(folder)), modelfiles.read_config(path)
-        self._model = kind.load(path)
+        if prompt is not None and kind.name != "pretrained":
+            raise CaptionlabError("A prompt needs a transformers model; this one takes none.")
+        with modelfiles.REMOTE_CODE.set(trust_remote_code):
+            self._model = kind.load(path) if prompt is None else kind.load(path, kind.Settings().changed(prompt=prompt))
         settings: Any = getattr(self._model, "settings", None)
         usual = kind.sampling.model_dump()
         if "samples" in usual:

@@ -25,10 +25,12 @@ def remove(path: Path) -> None:
 
 
 def files_below(path: Path) -> list[Path]:
-    """Every file below a folder, without hidden ones such as macOS's `._` companions."""
+    """Every file below a folder, without hidden ones such as macOS's `._` companions, and without a study's."""
     found, seen = [], set()
     for parent, folders, names in path.walk(follow_symlinks=True):
         seen.add(parent.resolve())
+        if parent != path and {"params.yaml", "Snakefile"} <= set(names):
+            folders[:] = names = []
         folders[:] = sorted(f for f in folders if not f.startswith(".") and (parent / f).resolve() not in seen)
         found += [parent / name for name in names if not name.startswith(".")]
     return sorted(found)

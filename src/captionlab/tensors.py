@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+IGNORED = -100  # Pads the tokens of a caption.
+
 
 def draw(weights: Tensor) -> Tensor:
     """An index along the last dimension, in proportion to `weights`. Faster than `multinomial` on wide rows."""

@@ -1,5 +1,6 @@
 """What a captioner is, and what a kind of captioner must say about itself."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from captionlab.config import Sampling, Section
 from captionlab.errors import CaptionlabError
+from captionlab.files import files_below, own_files
 from captionlab.modelfiles import read_config
 from captionlab.registry import Registered, Registry
 
@@ -39,6 +41,7 @@ class Kind(Registered):
     batch: ClassVar[int] = 1024  # Images captioned between checkpoints.
     records: ClassVar[tuple[str, ...]] = ()  # The tables that training leaves in `task.records`.
     trains_in_parallel: ClassVar[bool] = False  # On `compute.processes` processes.
+    learns_from_data: ClassVar[bool] = True  # Whether `train` reads its datasets.
 
     train: ClassVar[Callable[..., Any]]
     load: ClassVar[Callable[..., Any]]
@@ -56,6 +59,26 @@ class Kind(Registered):
     @classmethod
     def check(cls, settings: Any, sampling: Any, has_patches: bool) -> None:
         """Raise ValueError for settings that do not go together."""
+
+    @classmethod
+    def check_needs(cls, settings: Any, needs: list[type[Kind]]) -> None:
+        """Raise ValueError unless it can be made from models of these kinds."""
+
+    @classmethod
+    def preflight(cls, settings: Any, runs_here: bool) -> None:
+        """Raise CaptionlabError if training is bound to fail. `runs_here` is whether this machine's memory counts."""
+
+    @classmethod
+    def given_model(cls, settings: Any) -> Path | None:
+        """A model that it gives unchanged. The system then reads and samples as that model does."""
+        return None
+
+    @classmethod
+    def copy(cls, model: Path, folder: Path, usage: dict[str, Any]) -> None:
+        """Fill `folder`, so that it loads as `model` does."""
+        for file in own_files(model) or files_below(model):
+            (place := folder / file.relative_to(model)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, place)
 
     @classmethod
     def uses(cls, settings: Any) -> list[type]:
@@ -89,6 +112,18 @@ class System:
     table: Table | None = None  # That it joins, beside the leaderboard.
     target: str | None = None  # Without one, it is part of the default target.
     splits: tuple[str, ...] = ("test", "val")
+    pooled: tuple[str, ...] = ()  # For a fusion method: the datasets whose game images it may use.
+    clip: str | None = None  # If it reads pictures: the encoder with which it judges in a game.
+
+    @property
+    def every_dataset(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.datasets, *self.tested, *self.pooled)))
+
+    @property
+    def model_kind(self) -> type[Kind]:
+        """The kind itself, or that of the model that it is given."""
+        given = KINDS[self.kind].given_model(self.settings)
+        return kind_of(given) if given else KINDS[self.kind]
 
 
 def kind_of(folder: Path) -> type[Kind]:

@@ -12,7 +12,7 @@ lazy from PIL.Image import Image
 from captionlab.config import Encoder
 from captionlab.data.manifest import Manifest, Pairs
 from captionlab.encoders.store import Features
-lazy from captionlab.data import pictures
+lazy from captionlab.data.album import Pictures
 lazy from captionlab.training.checkpoints import Checkpoint
 
 
@@ -27,13 +27,16 @@ class Data:
     language: str | None = None
     caption_files: dict[str, Path] = field(default_factory=dict)  # The vectors of its captions, by role.
 
+    def pictures(self, rows: np.ndarray) -> Pictures:
+        return Pictures.of(self.manifest, self.folder, rows)
+
     def picture(self, row: int) -> Image:
-        (place,) = self.manifest.places(np.array([row])).to_pylist()
-        return pictures.decode(pictures.read_bytes(self.folder, **place), place["file"])
+        found: Image = self.pictures(np.array([row]))[0]
+        return found
 
     def images(self, rows: np.ndarray, patches: bool = False) -> Any:
         """What `caption` takes for these rows of the manifest."""
-        return Features(self.feature_files, patches)[rows] if self.feature_files else list(map(self.picture, rows))
+        return Features(self.feature_files, patches)[rows] if self.feature_files else list(self.pictures(rows))
 
 
 @dataclass
@@ -67,11 +70,27 @@ class Task:
         rows = [part.rows + start for part, start in zip(parts, self._starts[:-1], strict=True)]
         return Pairs(np.concatenate(rows), pa.concat_arrays([part.captions for part in parts]))
 
-    def images(self, rows: np.ndarray) -> Any:
-        if self.encoder:
-            return self.features()[rows]
+    def pictures(self, rows: np.ndarray) -> Pictures:
         owners = np.searchsorted(self._starts, rows, side="right") - 1
-        return [self.data[owner].picture(row - self._starts[owner]) for owner, row in zip(owners, rows, strict=True)]
+        parts = [data.pictures(rows[owners == k] - self._starts[k]) for k, data in enumerate(self.data)]
+        found: Pictures = sum(parts, Pictures([]))[np.argsort(np.argsort(owners, kind="stable"))]
+        return found
+
+    def images(self, rows: np.ndarray) -> Any:
+        return self.features()[rows] if self.encoder else list(self.pictures(rows))
+
+    def some_rows(self, count: int | None, role: str) -> tuple[np.ndarray, list[list[str]]]:
+        """A fixed sample of a role's images, which holds every smaller sample, and each one's captions."""
+        rows, captions = [], []
+        for data, start in zip(self.data, self._starts[:-1], strict=True):
+            rows.append(own := data.manifest.rows(role) + start)
+            captions.append(data.manifest.table["captions"].take(own - start).combine_chunks())
+        chosen = np.sort(np.random.default_rng(0).permutation(sum(map(len, rows)))[:count])
+        return np.concatenate(rows)[chosen], pa.concat_arrays(captions).take(chosen).to_pylist()
+
+    def some_pictures(self, count: int | None, role: str) -> tuple[Pictures, list[list[str]]]:
+        rows, captions = self.some_rows(count, role)
+        return self.pictures(rows), captions
 
     def examples(self, split: str = "train") -> tuple[Any, list[list[str]]]:
         """All images of `train` or `val` at once, and each one's captions."""

@@ -14,11 +14,13 @@ from captionlab.errors import explain
 from captionlab.registry import load_plugins
 
 COMMANDS = {
+    "train": "train or fine-tune a captioner on your captioned pictures",
+    "fuse": "let models teach each other through uncaptioned pictures",
     "init": "make a study folder",
     "sync": "bring a study folder up to date with its params.yaml and with this release",
     "check": "validate params.yaml, its data and dvc.yaml",
     "tune": "search a system's settings on the validation images",
-    "caption": "caption pictures with a trained model",
+    "caption": "caption pictures with a model of ours or of transformers",
     "score": "score caption files against references",
     "job": "run one job of a study (the rules call this)",
 }

@@ -11,7 +11,7 @@ lazy from captionlab.data.pictures import find_pictures
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL_DIR", help="a folder under results/NAME/models")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a folder of ours, a transformers folder or a Hub id")
     parser.add_argument("pictures", type=Path, nargs="+", metavar="IMAGE_OR_FOLDER")
     diffusion = parser.add_argument_group("for diffusion models")
     diffusion.add_argument("--length", type=int, metavar="WORDS", help="write exactly this many words")
@@ -19,6 +19,9 @@ def arguments(parser: ArgumentParser) -> None:
     diffusion.add_argument("--steps", type=int, metavar="N", help="denoising steps")
     diffusion.add_argument("--guidance", type=float, metavar="WEIGHT", help="how hard the image steers a tuned model")
     diffusion.add_argument("--seed", type=int, default=0, help="for the noise")
+    pretrained = parser.add_argument_group("for transformers models")
+    pretrained.add_argument("--prompt", metavar="TEXT", help="in place of the model's own request for a caption")
+    pretrained.add_argument("--trust-remote-code", action="store_true", help="let a model run code that it brings")
     parser.add_argument("--json", action="store_true", help='print {"file name": "caption"}, which `score` reads')
 
 
@@ -31,7 +34,7 @@ def run(args: Namespace) -> None:
     counts = Counter(name for name, _ in named)
     paths = {name if counts[name] == 1 else path.as_posix(): path for name, path in named}
     sampling = {key: value for key in ("steps", "guidance") if (value := getattr(args, key)) is not None}
-    captioner = Captioner(args.model, **sampling)
+    captioner = Captioner(args.model, args.prompt, args.trust_remote_code, **sampling)
     said = captioner.caption_each(list(paths.values()), args.seed, args.length, args.template)
     captions = {name: own for name, own in zip(paths, said, strict=True) if isinstance(own, str)}
     print(json.dumps(captions, indent=1) if args.json else "\n".join(f"{n}\t{c}" for n, c in captions.items()))

@@ -1,5 +1,6 @@
 """The settings of encoders and datasets."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -55,6 +56,8 @@ class Source(Section):
     game: Whole = 0
     val: Count | None = None
     test: Count | None = None
+    only: Literal["test", "game", "pretrain"] | None = None
+    trained_on: Path | None = None
     max_unreadable: Share = 0.05
 
     def own_settings(self) -> Any:
@@ -70,6 +73,13 @@ class Source(Section):
         if foreign := [key for key in given if key not in (*own.needs, *own.takes)]:
             raise ValueError(f"format {self.format} takes no `{foreign[0]}`")
         self.own_settings()
+        sized = [role for role in ("test", "val", "game", "pretrain") if getattr(self, role) and role != self.only]
+        if self.only and sized:
+            raise ValueError(f"all of its images are for `only: {self.only}`, so it takes no `{sized[0]}`")
+        if self.only and not self.path:
+            raise ValueError("a generated dataset takes no `only`")
+        if not own.has_captions and self.only not in ("game", "pretrain"):
+            raise ValueError(f"format {self.format} has no captions, and needs `only: game` or `only: pretrain`")
         return self
 
 

@@ -1,6 +1,7 @@
 """Knowing a picture or a vector by its bytes, and merging the rows that hold the same one."""
 
 import hashlib
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ import pyarrow.compute as pc
 
 from captionlab.data.manifest import read_vectors
 from captionlab.data.pictures import read_bytes
+from captionlab.errors import CaptionlabError
+from captionlab.files import read_text
 from captionlab.progress import batches
 
 CHUNK, DIGEST_BYTES = 8192, 12
@@ -18,6 +21,14 @@ CHUNK, DIGEST_BYTES = 8192, 12
 
 def _digest(data: bytes) -> bytes:
     return hashlib.blake2b(data, digest_size=DIGEST_BYTES).digest()
+
+
+def read_digests(path: Path) -> list[bytes]:
+    """One a line, in hexadecimal."""
+    lines = read_text(path).split()
+    if not all(re.fullmatch(f"[0-9a-f]{{{2 * DIGEST_BYTES}}}", line) for line in lines):
+        raise CaptionlabError(f"{path} must hold a manifest's digests, one a line, in hexadecimal.")
+    return list(map(bytes.fromhex, lines))
 
 
 def _of_vectors(rows: pa.Table, folder: Path) -> list[bytes | str]:

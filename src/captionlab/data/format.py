@@ -21,6 +21,7 @@ class Format(Registered):
     Settings: ClassVar[type[Section]] = Section
     needs: ClassVar[tuple[str, ...]] = ("path",)
     takes: ClassVar[tuple[str, ...]] = ("download",)
+    has_captions: ClassVar[bool] = True
 
     @classmethod
     def items(cls, folder: Path, settings: Any) -> Iterable[dict[str, Any]]:

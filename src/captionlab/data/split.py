@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from captionlab.config import Source
 from captionlab.data import pictures
-from captionlab.data.contents import content_digests, merge_identical
+from captionlab.data.contents import content_digests, merge_identical, read_digests
 from captionlab.data.copies import SIDE, Likeness, Originals
 from captionlab.data.listing import Listing
 from captionlab.data.manifest import ROLES
@@ -27,6 +27,12 @@ NO_ROLE = -1
 def plan_roles(name: str, source: Source, listing: Listing) -> dict[str, tuple[str, int | None]]:
     """The source's own split that each role draws from, and how many images (None for all that are left)."""
     counts = {row["values"]: row["counts"] for row in pc.value_counts(listing.table["split"]).to_pylist()}
+    if source.only:
+        split = "test" if source.only == "test" and "test" in counts else "train"
+        if split not in counts:
+            raise CaptionlabError(f"datasets.{name}: the dataset has no images for {source.only}.")
+        size = min(getattr(source, source.only) or counts[split], counts[split])
+        return {role: (split, size if role == source.only else 0) for role in ROLES}
     fallbacks = {"test": ("test", "val", "train"), "val": ("val", "train"), "game": ("mixed", "train")}
     plan = {}
     for role in ROLES:
@@ -58,6 +64,12 @@ def _earlier_roles(earlier: pa.Table | None, ids: pa.ChunkedArray, digests: pa.A
     return np.asarray(pc.coalesce(by_content, by_id).fill_null(NO_ROLE))
 
 
+def _learnt(source: Source, digests: pa.Array) -> np.ndarray:
+    """Which rows an outside model has been trained on."""
+    listed = read_digests(source.trained_on) if source.trained_on else []
+    return np.asarray(pc.is_in(digests, pa.array(listed, digests.type)))
+
+
 class _Splitter:
     """Deals one dataset's images to the roles, in seeded order, passing over any that cannot be used."""
 
@@ -84,6 +96,7 @@ class _Splitter:
         self.dealt: dict[str, np.ndarray] = {}
         self.copies: list[dict[str, str]] = []
         self.repeated = 0
+        self.learnt = _learnt(source, self.digests)
 
     def _terms_of(self, earlier: pa.Table) -> dict[str, Any]:
         """The seed and sizes by which it was dealt. A manifest that does not say has the default seed."""
@@ -102,9 +115,10 @@ class _Splitter:
         to an earlier role's size, the seed alone decides.
         """
         split, size = self.plan[role]
-        rows = self.order[(self.waiting & np.asarray(pc.equal(self.table["split"], split)))[self.order]]
+        allowed = np.asarray(pc.equal(self.table["split"], split)) & ~(self.learnt & (role == "test"))
+        rows = self.order[(self.waiting & allowed)[self.order]]
         number = ROLES.index(role)
-        if size is None or not self._unchanged(*ROLES[:number]):
+        if size is None or self.source.only or not self._unchanged(*ROLES[:number]):
             return rows
         before = self.before[rows]
         if self._unchanged(role):
@@ -165,7 +179,8 @@ class _Splitter:
             )
         vacant = {}
         for number, (role, (_, size)) in enumerate(self.plan.items()):
-            if missing := max(0, (1 if size is None else size) - counts[role]):
+            wanted = 1 if size is None or role == self.source.only else size
+            if missing := max(0, wanted - counts[role]):
                 if not counts[role] or not self._unchanged(*ROLES[: number + 1]):
                     raise CaptionlabError(
                         f"datasets.{self.name}.{role}: only {counts[role]} images are left for it, without the "
@@ -225,7 +240,9 @@ def split_datasets(
     """
     splitters = [_Splitter(name, *own, (earlier or {}).get(name), seed, threads) for name, own in datasets.items()]
     seen: set[bytes] = set()
-    originals = Originals()
+    originals, pools = Originals(), [splitter for splitter in splitters if splitter.source.only == "game"]
     for role in ROLES:
-        originals.add([*splitter.deal(role, seen, originals) for splitter in splitters])
+        for splitter in pools:  # A model may meet its own training pictures in a pool, so these bar none.
+            splitter.deal(role, set(seen), originals)
+        originals.add([*splitter.deal(role, seen, originals) for splitter in splitters if splitter not in pools])
     return {splitter.name: splitter.finish() for splitter in splitters}

@@ -66,7 +66,10 @@ class Caption(Job):
         for part in batches(len(rows), KINDS[system.kind].batch, "captioning"):
             if not (path := self.scratch / f"{system.name}.{data.name}.{role}.{part.start}.json").exists():
                 seed_everything(self.seed, "sample", part.start)
-                images = data.images(rows[part], getattr(model, "patches", False))
+                if getattr(model, "caches_pictures", False):
+                    images: Any = data.pictures(rows[part])
+                else:
+                    images = data.images(rows[part], getattr(model, "patches", False))
                 write_json(path, caption_all(model, images, system.sampling))
             said += read_json(path)
         return said

@@ -11,10 +11,13 @@ lazy from safetensors import safe_open
 from captionlab.captioners.protocol import System
 from captionlab.jobs.job import Job
 from captionlab.jobs.systems import model_folders
+from captionlab.modelfiles import DESCRIPTION, read_config
 
 
 def _weights(folder: Path) -> int:
     """An agent's decoder's, or all of another model's."""
+    if (folder / DESCRIPTION).exists():
+        return int(read_config(folder).get("weights", 0))
     if not (path := folder / "model.safetensors").exists():
         return 0
     with safe_open(path, "numpy") as stored:

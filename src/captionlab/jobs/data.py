@@ -105,6 +105,7 @@ class Split(Job):
     def watched(self) -> list[Path]:
         datasets = {name: own for name, own in self.study.datasets.items() if own.path}
         files = [*dataset_files(own, self.study.folder(name)) for name, own in datasets.items()]
+        files += [own.trained_on for own in datasets.values() if own.trained_on]
         return files + named_files([own.own_settings() for own in datasets.values()])
 
     def listing(self, name: str) -> Listing:

@@ -69,7 +69,7 @@ class Draw(Job):
         layout, seed, clip = self.layout, self.seed, cache(Clip)
         agents = list(zip(self.before, self.after, strict=True))
         for listener in agents:
-            if not (drawing := self.study.agents[str(listener[0].agent)].image_decoder):
+            if not (drawing := getattr(listener[0].settings, "image_decoder", None)):
                 continue
             models = [Agent.load(layout.model(system, seed)) for system in listener]
             encode = clip(models[0].encoder.model, str(models[0].encoder.pretrained)).texts

@@ -6,6 +6,7 @@ from pathlib import Path
 from captionlab.captioners.protocol import KINDS, System
 from captionlab.errors import CaptionlabError
 from captionlab.jobs.agreement import Agreement
+from captionlab.jobs.best import Best
 from captionlab.jobs.caption import Caption
 from captionlab.jobs.costs import Costs
 from captionlab.jobs.data import Fetch, Scenes, Split
@@ -98,7 +99,7 @@ class Graph:
                 Agreement(layout, [*self.methods[name] for name in PAPERS_METHODS], seed) for seed in study.seeds
             )
             yield Costs(layout, [s for s in self.systems if s.table in ("fusion", "fusion_comparison") and s.splits])
-            if any(agent.image_decoder for agent in study.agents.values()):
+            if any(getattr(agent, "image_decoder", None) for agent in study.agents.values()):
                 draws = [Draw(layout, self.methods["pretrain"], self.methods["mhcg"], seed) for seed in study.seeds]
                 yield from (*draws, DrawingTable(layout, [job.scores() for job in draws]))
         if study.diffusion:
@@ -126,7 +127,11 @@ class Graph:
             "sweeps": self._outputs(Sweep) if "diffusion_comparison" in self.targets else [],
         }
         histories = [job.records()["history"] for job in learnt if job in trained and "history" in job.records()]
+        named = study.every_system
+        made = [system for system in self.systems if not system.table and len(system.needs) == 1 and system.splits]
+        changes = {s.name: s.needs[0] for s in made if not s.target and set(s.tested) & set(named[s.needs[0]].tested)}
         has = {
+            "changes": changes,
             "scores": True,
             "claims": study.has_game or study.diffusion,
             "game": study.has_game,
@@ -135,9 +140,16 @@ class Graph:
             "histories": histories,
         }
         parts = {*self.targets, *(part for part, present in has.items() if present)}
-        tables, figures = Tables(layout, files, parts), Figures(layout, histories, files["sweeps"], parts)
+        tables, figures = Tables(layout, files, parts, changes), Figures(layout, histories, files["sweeps"], parts)
         self._add(*(last := [job for job in (tables, figures) if job.outputs()]))
         drawing = [job for job in jobs if isinstance(job, DrawingTable)]
         pictures = [*figures.outputs(), *(path for job in jobs if isinstance(job, Draw) for path in job.figures())]
-        receipts = [job.receipt for job in self.needed_for(*last, *drawing)]
-        self._add(Report(layout, tables, pictures, receipts, self._outputs(DrawingTable)))
+        unscored: list[Job] = [job for job in trained if not job.systems[0].splits]
+        if study.keep_best:
+            if not (rivals := [*job.systems for job in trained if "val" in job.systems[0].splits]):
+                raise CaptionlabError("`keep_best` needs a stored model that is scored on validation images.")
+            self._add(best := Best(layout, rivals))
+            unscored.append(best)
+        receipts = [job.receipt for job in self.needed_for(*last, *drawing, *unscored)]
+        models = [*job.folders() for job in unscored]
+        self._add(Report(layout, tables, pictures, receipts, self._outputs(DrawingTable), models))

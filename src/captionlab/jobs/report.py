@@ -12,6 +12,7 @@ from captionlab.jobs.job import Job
 from captionlab.jobs.tables import TABLES, Tables, table_files
 from captionlab.study.departures import assumptions, departures
 lazy from captionlab.data.manifest import Manifest
+lazy from captionlab.report.changes import worse
 lazy from captionlab.report.drawing import drawing_grid
 lazy from captionlab.report.gallery import Thumbnails, data_uri, gallery, replays
 lazy from captionlab.report.grid import Grid, read_table
@@ -29,10 +30,11 @@ class Report(Job):
     figures: list[Path]
     receipts: list[Path]  # Of the jobs before it.
     drawing: list[Path]  # The tidy table of drawings, if the study has one.
+    models: list[Path]  # That the study makes, though no score rests on them.
 
     def inputs(self) -> list[Path]:
         data = [*map(self.layout.manifest, self.study.datasets), self.layout.results / "data.json"]
-        return [*self.tables.inputs(), *self.tables.outputs(), *self.figures, *self.drawing, *data]
+        return [*self.tables.inputs(), *self.tables.outputs(), *self.figures, *self.drawing, *self.models, *data]
 
     def outputs(self) -> list[Path]:
         return [self.layout.results / "report.html", self.layout.results / "provenance.json"]
@@ -76,6 +78,7 @@ class Report(Job):
                 assumptions(settings),
             ),
             grids=grids,
+            worse=worse(tables["changes"]) if "changes" in tables else [],
             figures={path.stem: data_uri(path.read_bytes(), "png") for path in self.figures},
             gallery=gallery(results, pictures, known),
             replays=replays(results, pictures, known),

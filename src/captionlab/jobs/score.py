@@ -57,7 +57,9 @@ class Score(Job):
         self.method, self.datasets = self.systems[0].method, self.systems[0].tested
         self.metrics: dict[str, Section] = self.study.scoring.for_system(self.systems[0], self.split)
         self.runs_network = any(METRICS[name].cost > 1 for name in self.metrics)
-        self.agents = [system.agent for system in self.systems if system.agent and self.split == "test"]
+        self.agents = [
+            system.agent for system in self.systems if system.agent and system.table and self.split == "test"
+        ]
 
     @property
     def name(self) -> str:

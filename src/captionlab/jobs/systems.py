@@ -48,4 +48,5 @@ def build_settings(layout: Layout, system: System) -> list[Any]:
 
 def lineage(layout: Layout, system: System) -> list[type]:
     """Its kind, and the kinds of all that it is made from. One of them loads its model."""
-    return [KINDS[system.kind], *(kind for need, _ in needs(layout, system, 0) for kind in lineage(layout, need))]
+    own = dict.fromkeys([KINDS[system.kind], system.model_kind])
+    return [*own, *(kind for need, _ in needs(layout, system, 0) for kind in lineage(layout, need))]

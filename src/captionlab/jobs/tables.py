@@ -13,6 +13,7 @@ lazy from captionlab.report.tables import headline_values, shaped_tables, study_
 
 TABLES = {  # By what a study must have for them.
     "scores": ["leaderboard", "seeds"],
+    "changes": ["changes"],
     "claims": ["claims"],
     "game": [
         "fusion",
@@ -40,6 +41,7 @@ def table_files(name: str) -> list[str]:
 class Tables(Job):
     files: dict[str, list[Path]]  # As `Results.read` takes them.
     parts: set[str]  # The keys of TABLES that the study has.
+    changes: dict[str, str]  # For each system that is made from one other, that one.
 
     def inputs(self) -> list[Path]:
         return [*paths for paths in self.files.values()]
@@ -56,6 +58,7 @@ class Tables(Job):
             "notes": [own.note for own in datasets.values() if own.note],
             "benchmarks": {name: own.benchmark for name, own in datasets.items() if own.benchmark},
             "ablations": {name: (own.base, own.change) for name, own in self.study.fusion.ablations.items()},
+            "changes": self.changes,
         }
 
     def kinds(self) -> list[type]:
@@ -70,7 +73,7 @@ class Tables(Job):
 
     def run(self) -> None:
         results, settings, (metrics, *files) = Results.read(self.files), self.settings(), self.outputs()
-        tables = study_tables(results, settings["ablations"])
+        tables = study_tables(results, settings["ablations"], self.changes)
         # Rounded first, so that every form of a table shows the digits of its CSV.
         rounded = {name: table.round(6) for name, table in tables.items()}
         shaped = shaped_tables(results, rounded, settings["notes"], settings["benchmarks"])

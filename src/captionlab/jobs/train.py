@@ -13,7 +13,7 @@ from captionlab.jobs.job import Job
 from captionlab.jobs.layout import seed_suffix
 from captionlab.jobs.systems import data_files, lineage, model_folders, needs, open_data
 from captionlab.methods.method import Method
-from captionlab.modelfiles import FORMAT
+from captionlab.modelfiles import DESCRIPTION, FORMAT
 lazy from captionlab.captioners.task import Task
 lazy from captionlab.seeds import seed_everything
 
@@ -46,8 +46,12 @@ class Train(Job):
     def is_aside(self) -> bool:
         return self.layout.is_aside(self.systems[0])
 
-    def _pooled(self, system: System) -> tuple[str, ...]:
-        return system.tested if issubclass(self.kind, Method) else ()
+    def _encoder(self, system: System) -> str | None:
+        """In a game, a captioner that reads pictures still judges by vectors."""
+        return system.encoder or (system.clip if issubclass(self.kind, Method) else None)
+
+    def _datasets(self, system: System) -> tuple[str, ...]:
+        return system.datasets if self.kind.learns_from_data else ()
 
     def _caption_files(self, system: System, dataset: str) -> dict[str, Path]:
         pairs = self.kind.encoded_captions(system.settings)
@@ -59,10 +63,11 @@ class Train(Job):
     def inputs(self) -> list[Path]:
         paths = []
         for system in self.systems:
-            for dataset in system.datasets:
-                paths += data_files(self.layout, system.encoder, dataset, pretraining=True)
+            encoder = self._encoder(system)
+            for dataset in self._datasets(system):
+                paths += data_files(self.layout, encoder, dataset, pretraining=True)
                 paths += self._caption_files(system, dataset).values()
-            paths += [*data_files(self.layout, system.encoder, dataset) for dataset in self._pooled(system)]
+            paths += [*data_files(self.layout, encoder, dataset) for dataset in system.pooled]
             paths += self._starts(system)
         return list(dict.fromkeys(paths))
 
@@ -78,7 +83,7 @@ class Train(Job):
     def settings(self) -> Any:
         study = self.study
         return self.seed, [
-            (own.kind, own.settings, study.encoders.get(own.encoder or ""), own.agent, self._pooled(own))
+            (own.kind, own.settings, study.encoders.get(self._encoder(own) or ""), own.agent, own.pooled)
             + tuple(study.datasets[name].language for name in own.datasets)
             for own in self.systems
         ]
@@ -88,13 +93,14 @@ class Train(Job):
         return [*lineages, *self.kind.uses(self.systems[0].settings)]
 
     def _task(self, system: System) -> Task:
-        data = [open_data(self.layout, system.encoder, dataset, pretraining=True) for dataset in system.datasets]
+        encoder = self._encoder(system)
+        data = [open_data(self.layout, encoder, dataset, pretraining=True) for dataset in self._datasets(system)]
         for own in data:
             own.caption_files = self._caption_files(system, own.name)
-        pool = [open_data(self.layout, system.encoder, dataset) for dataset in self._pooled(system)]
-        encoder, seconds = self.study.encoders.get(system.encoder or ""), self.study.compute.checkpoint_seconds
+        pool = [open_data(self.layout, encoder, dataset) for dataset in system.pooled]
+        tower, seconds = self.study.encoders.get(encoder or ""), self.study.compute.checkpoint_seconds
         return Task(
-            system.settings, self.seed, encoder, data, self._starts(system), system.agent, pool, self.scratch, seconds
+            system.settings, self.seed, tower, data, self._starts(system), system.agent, pool, self.scratch, seconds
         )
 
     def _save(self, model: Any, task: Task, folder: Path) -> None:
@@ -104,7 +110,7 @@ class Train(Job):
         folder.mkdir()
         model.save(folder)
         own = read_json(path) if (path := folder / "config.json").exists() else {}
-        if "format" not in own:
+        if "format" not in own and not (folder / DESCRIPTION).exists():
             described = {
                 "format": FORMAT,
                 "kind": self.kind.name,

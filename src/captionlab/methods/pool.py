@@ -3,6 +3,7 @@
 import numpy as np
 
 from captionlab.captioners.task import Data, Task
+from captionlab.data.album import Pictures
 from captionlab.data.manifest import Pairs
 lazy from captionlab.data.pixels import read_pixels
 
@@ -20,6 +21,11 @@ class Pool:
         """The vectors [N, D] of a `share` of the images."""
         every = np.concatenate([own.images(own.manifest.rows("game")) for own in self.data])
         return every[self.sample(round(share * len(every)))]
+
+    def pictures(self, share: float = 1.0) -> Pictures:
+        """The same images."""
+        every = sum((own.pictures(own.manifest.rows("game")) for own in self.data), Pictures([]))
+        return Pictures([every.places[place] for place in self.sample(round(share * len(every)))])
 
 
 def _remembered(task: Task, size: int) -> Pairs:

@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from captionlab.captioners.protocol import KINDS
 from captionlab.digests import path_digest, value_digest
 from captionlab.files import files_below, link_or_copy, read_json, read_text, write_json, write_text
 from captionlab.jobs.costs import Costs
@@ -82,7 +83,7 @@ def _study_of(page: Path, agents: list[str]) -> Study | None:
 def _move_caption_vectors(layout: Layout, sound: dict[Path, dict[str, Any]]) -> None:
     for system in layout.study.every_system.values():
         if system.method == "pretrain":
-            pairs = layout.study.agents[str(system.agent)].adapter.pairs
+            pairs = KINDS[system.kind].encoded_captions(system.settings)
             for role, path in layout.caption_vectors(str(system.encoder), str(system.agent), pairs).items():
                 if (old := layout.data / f"texts/{system.agent}.{role}.npy") in sound and not path.exists():
                     link_or_copy(old, path)

@@ -20,6 +20,7 @@ from captionlab.files import atomic, read_json, write_json
 from captionlab.jobs.graph import Graph
 from captionlab.jobs.job import Job, digests
 from captionlab.jobs.layout import Layout
+from captionlab.modelfiles import REMOTE_CODE
 from captionlab.pipeline import locks, store
 from captionlab.pipeline.origin import made_by
 from captionlab.pipeline.settings import PARAMS, load_study
@@ -31,7 +32,7 @@ from captionlab.study.settings import Study
 SETTINGS_VARIABLE = "CAPTIONLAB_SETTINGS"
 
 
-def _start_log(job: Job) -> None:
+def _start_log(job: Job, place: str = "") -> None:
     job.log.parent.mkdir(parents=True, exist_ok=True)
     for handler in log.handlers:
         handler.close()
@@ -39,7 +40,7 @@ def _start_log(job: Job) -> None:
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # A full disk is reported once, by the job.
     for handler in log.handlers:
-        handler.setFormatter(logging.Formatter(f"%(asctime)s {job.name}: %(message)s", "%H:%M:%S"))
+        handler.setFormatter(logging.Formatter(f"%(asctime)s {place}{job.name}: %(message)s", "%H:%M:%S"))
 
 
 def _configure(study: Study) -> None:
@@ -54,7 +55,8 @@ def _configure(study: Study) -> None:
 def _run(job: Job) -> None:
     if job.study.compute.gpus and job.runs_network and not torch.cuda.is_available():
         raise CaptionlabError("compute.gpus asks for a GPU, and PyTorch finds none. Set it to 0 to use the CPU.")
-    job.run()
+    with REMOTE_CODE.set(job.study.trust_remote_code):
+        job.run()
 
 
 def _run_rank(rank: int, plugins: list[Path], pickled: bytes, port: int) -> None:
@@ -98,9 +100,9 @@ def _make(job: Job) -> dict[str, object]:
     return {"made_by": origin, "seconds": seconds, "peak_mb": peak // (2**20 if sys.platform == "darwin" else 2**10)}
 
 
-def bring_up_to_date(job: Job) -> None:
-    """The caller holds the study's lock."""
-    _start_log(job)
+def bring_up_to_date(job: Job, place: str = "") -> None:
+    """The caller holds the study's lock. `place` goes before the job's name in its log."""
+    _start_log(job, place)
     _configure(job.study)
     if job.is_current():
         log.info("up to date")

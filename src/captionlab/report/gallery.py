@@ -51,6 +51,8 @@ def _marked(caption: str, known: set[str] | None) -> list[tuple[str, bool]]:
 
 def gallery(results: Results, datasets: dict[str, Thumbnails], known: dict[str, set[str]]) -> list[dict[str, Any]]:
     tested = featured(select(results.scores, split="test"))
+    if tested.empty:
+        return []
     said = select(tested, seed=tested["seed"].iloc[0])
     return [
         {

@@ -113,7 +113,7 @@ class Results:
                     }
         for part in parts["agreement"]:
             signatures["agreement"] |= part.attrs["signatures"]
-        frames = {name: _joined(own, "system") for name, own in parts.items()}
+        frames = {name: _joined(own, "system", "agent", "method", "table", "split") for name, own in parts.items()}
         costs = _joined(list(map(pd.read_csv, files.get("costs", []))))
         histories = by_system(files.get("histories", []))
         return cls(

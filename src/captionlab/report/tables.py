@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from captionlab.report.changes import changes_grid, changes_table
 from captionlab.report.claims import claims_table, findings_table
 from captionlab.report.grid import Grid
 from captionlab.report.layouts import claims_grid, findings_grid, paper_grids
@@ -14,6 +15,7 @@ from captionlab.report.sweep import sweep_grid, sweep_table
 from captionlab.report.tidy import tidy_tables
 
 GRIDS = {
+    "changes": changes_grid,
     "claims": claims_grid,
     "findings": findings_grid,
     "leaderboard": leaderboard_grid,
@@ -23,8 +25,10 @@ GRIDS = {
 }
 
 
-def study_tables(results: Results, ablations: Ablations) -> dict[str, pd.DataFrame]:
+def study_tables(results: Results, ablations: Ablations, origins: dict[str, str]) -> dict[str, pd.DataFrame]:
     tables = tidy_tables(results)
+    if origins:
+        tables["changes"] = changes_table(results, origins)
     if results.agents or len(results.diffusion):
         tables["claims"] = claims_table(results, tables.get("new_words"))
     if "classifier_tuned" in set(results.diffusion["system"]):

@@ -58,6 +58,9 @@ def _leaderboard(results: Results) -> pd.DataFrame:
 
 
 def tidy_tables(results: Results) -> dict[str, pd.DataFrame]:
+    if results.scores.empty:
+        columns = ["system", "dataset", "split", "metric", "value", "low", "high", "signature"]
+        return dict.fromkeys(("leaderboard", "seeds"), pd.DataFrame(columns=columns))
     keys = {"fusion": ["agent", "method", "dataset"], "agreement": ["method"], "diffusion": ["system"]}
     scored = {name: results.signatures[name] for name in keys if name in results.signatures}
     tables = {name: _summaries(getattr(results, name), keys[name], metrics) for name, metrics in scored.items()}

@@ -41,6 +41,9 @@ class Setting:
 def _sections(settings: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any], bool]]:
     """Each one's name in the study and in `defaults`, its values, and whether they override another section's."""
     for name, agent in settings["agents"].items():
+        if "kind" in agent:
+            yield f"agents.{name}", "agent", {key: value for key, value in agent.items() if value}, True
+            continue
         yield f"agents.{name}", "agent", {key: agent[key] for key in AgentSettings.model_fields}, False
     if len(settings["agents"]) > 1:
         yield "game", "game", settings["game"], False

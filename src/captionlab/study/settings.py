@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.captioners.protocol import KINDS, System
@@ -33,11 +33,18 @@ class SystemEntry(Section):
     model_config = ConfigDict(extra="allow")
 
     kind: Annotated[str, AfterValidator(KINDS.known)]
-    datasets: list[Name] | None = Field(None, min_length=1)
+    datasets: list[Name] | None = None
     encoder: Name | None = None
     needs: list[str] = []
     table: Literal["fusion", "fusion_comparison", "diffusion"] | None = None
     evaluation: dict[str, Any] = {}
+
+
+def _agent_entry(value: Any) -> Any:
+    """An agent that names its `kind` is described as a system is."""
+    if isinstance(value, AgentEntry | SystemEntry):
+        return value
+    return (SystemEntry if isinstance(value, dict) and "kind" in value else AgentEntry).model_validate(value)
 
 
 class Scoring(Section):
@@ -99,10 +106,12 @@ class Study(Section):
     seeds: list[Whole] = Field([0], min_length=1)
     split_seed: Whole = 0
     targets: list[Target] = []
+    keep_best: bool = False
+    trust_remote_code: bool = False
     encoders: dict[Name, Encoder] = {"clip": Encoder(pretrained="openai")}
     datasets: dict[Name, Dataset] = Field(min_length=1)
     systems: dict[Name, SystemEntry] = {}
-    agents: dict[Name, AgentEntry] = {}
+    agents: dict[Name, Annotated[AgentEntry | SystemEntry, BeforeValidator(_agent_entry)]] = {}
     game: Game = Game()
     finetune: dict[str, Any] = {}  # How the baseline's settings differ from the game's.
     evaluation: Sampling = Sampling()
@@ -117,6 +126,10 @@ class Study(Section):
         """The folder that holds a dataset's files."""
         path = self.datasets[dataset].path
         return self.data_root / path if path else Path("data", self.name, "scenes", dataset)
+
+    def datasets_for(self, role: str) -> tuple[str, ...]:
+        """Those that are for nothing else."""
+        return tuple(name for name, dataset in self.datasets.items() if dataset.only == role)
 
     @property
     def has_game(self) -> bool:
@@ -173,7 +186,7 @@ class Study(Section):
             raise ValueError("the target diffusion_comparison needs a `diffusion` section")
         if not (systems := self.every_system.values()):
             raise ValueError("the study has no system: give `systems`, `agents`, `diffusion` or `outside`")
-        if unused := self.datasets.keys() - {name for system in systems for name in system.tested}:
+        if unused := self.datasets.keys() - {name for system in systems for name in system.every_dataset}:
             raise ValueError(f"no system uses the datasets {sorted(unused)}")
         if unknown := self.tune.keys() - {name for system in systems for name in (system.name, system.method)}:
             raise ValueError(f"tune: {sorted(unknown)} are not systems of this study")

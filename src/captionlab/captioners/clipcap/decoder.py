@@ -13,12 +13,13 @@ from transformers.activations import NewGELUActivation
 from captionlab import runtime
 from captionlab.captioners.clipcap.settings import Decoder
 from captionlab.captioners.decoding import Stream, decode
+from captionlab.captioners.loading import require_memory
 from captionlab.config import Sampling
+from captionlab.errors import CaptionlabError
 from captionlab.kernels import FastLinear
 from captionlab.progress import batches
-from captionlab.tensors import sum_by_row
+from captionlab.tensors import IGNORED, sum_by_row
 
-IGNORED = -100
 ROWS = 256  # Captions, or beams, decoded together.
 
 
@@ -40,12 +41,32 @@ def train_tokenizer(captions: Iterable[str], size: int) -> Tokenizer:
     return tokenizer
 
 
+def require_language_model(name: str, runs_here: bool) -> None:
+    try:
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise CaptionlabError(
+            f"{name} cannot be a decoder, which must be one of transformers' own. {error!s:.300}"
+        ) from None
+    if type(config) not in AutoModelForCausalLM._model_mapping or config.is_encoder_decoder:
+        raise CaptionlabError(f"{name} is a {config.model_type} model, and a decoder needs a causal language model.")
+    if runs_here:  # Each weight has a gradient and AdamW's two moments.
+        require_memory(name, config, AutoModelForCausalLM, 4 * torch.float32.itemsize)
+
+
 def new_language_model(settings: Decoder, captions: Iterable[str]) -> tuple[Any, Tokenizer, int]:
     """The pretrained or compact language model, its tokenizer and its end token."""
     if settings.language_model:
-        pretrained: Any = AutoTokenizer.from_pretrained(settings.language_model)
-        model = AutoModelForCausalLM.from_pretrained(settings.language_model, dtype=torch.float32)
-        return model, pretrained.backend_tokenizer, pretrained.eos_token_id
+        pretrained: Any = AutoTokenizer.from_pretrained(settings.language_model, trust_remote_code=False)
+        model = AutoModelForCausalLM.from_pretrained(
+            settings.language_model, dtype=torch.float32, trust_remote_code=False
+        )
+        ends = (
+            pretrained.eos_token_id,
+            pretrained.sep_token_id,
+            pretrained.unk_token_id,
+        )  # openai-gpt has only the last.
+        return model, pretrained.backend_tokenizer, next(token for token in ends if token is not None)
     tokenizer = train_tokenizer(captions, settings.vocabulary)
     config = AutoConfig.for_model(
         "gpt2",
@@ -101,14 +122,27 @@ class ClipCap(nn.Module):
 
     def forward(self, z: Tensor, tokens: Tensor) -> Tensor:
         """Latents [B, D] and tokens [B, L] to the logits [N, V] that predict the N real tokens."""
-        return self.lm.get_output_embeddings()(self.states(z, tokens))
+        inputs, real = self._inputs(z, tokens)
+        logits = self.lm(inputs_embeds=inputs, use_cache=False, logits_to_keep=real).logits
+        return logits[real] if logits.ndim == 3 else logits
 
     def states(self, z: Tensor, tokens: Tensor) -> Tensor:
         """The same before the output head, [N, width]."""
+        inputs, real = self._inputs(z, tokens)
+        return self.lm.base_model(inputs_embeds=inputs, use_cache=False).last_hidden_state[real]
+
+    def _inputs(self, z: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """The embeddings [B, T, width], and which of their places predict a real token."""
         embedded = self.lm.get_input_embeddings()(tokens[:, :-1].clamp_min(0))
-        inputs = torch.cat([self.prefix(z), embedded], 1)
-        hidden = self.lm.base_model(inputs_embeds=inputs, use_cache=False).last_hidden_state
-        return hidden[:, self.settings.prefix - 1 :][tokens != IGNORED]
+        return torch.cat([self.prefix(z), embedded], 1), F.pad(tokens != IGNORED, (self.settings.prefix - 1, 0))
+
+    @torch.no_grad()
+    def has_plain_head(self) -> bool:
+        """Whether the output head alone makes logits of `states`. Gemma 2, Granite and Cohere go on to scale them."""
+        weight = next(self.mapper.parameters())
+        z, tokens = weight.new_ones(1, weight.shape[1]), weight.new_zeros(1, 2, dtype=torch.long)
+        self.eval()
+        return torch.equal(self(z, tokens), self.lm.get_output_embeddings()(self.states(z, tokens)))
 
     def generate(self, z: Tensor, sampling: Sampling) -> list[str]:
         """Eq. 5: c ~ q(c | z, ξ) for each latent [N, D]."""
@@ -124,17 +158,21 @@ class ClipCap(nn.Module):
 
 
 class DecoderStream:
-    """One decoder's `Stream`, with its key-value cache."""
+    """One decoder's `Stream`, with its cache. A language model that keeps none reads all of its inputs again."""
 
     def __init__(self, decoder: ClipCap, z: Tensor) -> None:
-        self.lm = decoder.lm
-        self._step(decoder.prefix(z), None)
+        self.lm, self.cache = decoder.lm, None
+        self._step(decoder.prefix(z))
 
-    def _step(self, inputs: Tensor, cache: Any) -> None:
-        output = self.lm.base_model(inputs_embeds=inputs, cache=cache, use_cache=True)
-        self.cache, self.logits = output.cache, self.lm.get_output_embeddings()(output.last_hidden_state[:, -1])
+    def _step(self, inputs: Tensor) -> None:
+        cache: dict[str, Any] = {} if self.cache is None else {"cache": self.cache}
+        output = self.lm(inputs_embeds=inputs, use_cache=True, logits_to_keep=1, **cache)
+        self.inputs, self.cache, self.logits = inputs, output.get("cache"), output.logits[:, -1]
 
     def advance(self, rows: Tensor | None, tokens: Tensor) -> None:
-        if rows is not None:
+        inputs = self.lm.get_input_embeddings()(tokens[:, None])
+        if self.cache is None:
+            inputs = torch.cat([self.inputs if rows is None else self.inputs[rows], inputs], 1)
+        elif rows is not None:
             self.cache.reorder_cache(rows)
-        self._step(self.lm.get_input_embeddings()(tokens[:, None]), self.cache)
+        self._step(inputs)

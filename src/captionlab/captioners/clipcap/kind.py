@@ -7,6 +7,7 @@ from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.captioners.protocol import Kind
 from captionlab.registry import register
 lazy from captionlab.captioners.clipcap.agent import Agent
+lazy from captionlab.captioners.clipcap.decoder import require_language_model
 lazy from captionlab.captioners.clipcap.pretraining import pretrain
 lazy from captionlab.captioners.task import Task
 
@@ -24,6 +25,11 @@ class ClipCapKind(Kind):
     @classmethod
     def load(cls, folder: Path) -> Agent:
         return Agent.load(folder)
+
+    @classmethod
+    def preflight(cls, settings: AgentSettings, runs_here: bool) -> None:
+        if name := settings.decoder.language_model:
+            require_language_model(name, runs_here)
 
     @classmethod
     def wrote(cls, config: dict[str, Any]) -> bool:

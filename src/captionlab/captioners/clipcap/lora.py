@@ -8,30 +8,43 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from captionlab.captioners.clipcap.agent import Agent
+from captionlab.captioners.clipcap.decoder import ClipCap
 from captionlab.captioners.clipcap.image_decoder import ImageDecoder
 
+ATTENTION = ("attn", "attention", "mixer.in_proj")  # The last is Mamba's.
 
-def add_lora(agent: Agent, rank: int, alpha: int, dropout: float, image_adapter: bool = False) -> None:
-    """Freeze the agent, and adapt ξ's mapper and attention, φ's heads, and ψ's if it is to learn.
+
+def _decoder_layers(decoder: ClipCap) -> list[nn.Module]:
+    """The mapper, and the attention or what takes its place.
 
     A decoder trained from scratch also gets LoRA on its embeddings and output head: it has never
     learnt the tokens that spell its partner's words.
     """
-    decoder, lm = agent.decoder, agent.decoder.lm
-    targets: list[nn.Module] = [decoder.mapper[0], decoder.mapper[2]]
+    lm, layers = decoder.lm, [decoder.mapper[0], decoder.mapper[2]]
+    for name, module in lm.named_modules():
+        if isinstance(module, nn.Linear | Conv1D) and any(part in name for part in ATTENTION):
+            layers.append(module)
+    own = [] if decoder.settings.language_model else [lm.get_input_embeddings(), lm.get_output_embeddings()]
+    return layers + own
+
+
+def add_lora(agent: Agent, rank: int, alpha: int, dropout: float, image_adapter: bool = False) -> None:
+    """Freeze the agent, and adapt ξ, φ's heads, and ψ's if it is to learn."""
+    targets: list[nn.Module] = []
     for adapter in [agent.adapters.text, agent.adapters.image] if image_adapter else [agent.adapters.text]:
         targets += [adapter.mean, adapter.log_scale, adapter.shape]
-    for name, module in lm.named_modules():
-        if isinstance(module, nn.Linear | Conv1D) and ("attn" in name or "attention" in name):
-            targets.append(module)
-    if decoder.settings.language_model is None:
-        targets += [lm.get_input_embeddings(), lm.get_output_embeddings()]
-    names = [name for name, module in agent.named_modules() if module in targets]
+    adapted: nn.Module = agent
+    if isinstance(agent.decoder, ClipCap):
+        targets += _decoder_layers(agent.decoder)
+    else:  # A pretrained model in ξ's place chooses its own layers.
+        agent.decoder.add_lora(rank, alpha, dropout)
+        adapted = agent.adapters
+    names = [name for name, module in adapted.named_modules() if module in targets]
     lora = LoraConfig(r=rank, lora_alpha=alpha, lora_dropout=dropout, target_modules=names)
     with warnings.catch_warnings():  # peft gets GPT-2's transposed layers right, and says so for each.
         warnings.filterwarnings("ignore", "fan_in_fan_out")
-        inject_adapter_in_model(lora, agent).eval()
-    for name, weight in agent.named_parameters():
+        inject_adapter_in_model(lora, adapted).eval()
+    for name, weight in adapted.named_parameters():
         if "lora_embedding_B" in name:  # peft draws it from N(0, 1): one step would swamp embeddings of size 0.02.
             weight.data /= weight.shape[0] ** 0.5
 

@@ -30,7 +30,7 @@ def new_agent(settings: AgentSettings, encoder: config.Encoder, width: int, trai
 
 def train_adapters(
     agent: Agent,
-    features: Features,
+    features: Features | np.ndarray,
     train: tuple[np.ndarray, np.ndarray],
     val: tuple[np.ndarray, np.ndarray],
     seed: int,

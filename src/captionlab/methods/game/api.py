@@ -18,7 +18,7 @@ def fuse(participants: dict[str, Participant], seed: int = 0, **settings: Any) -
 
     Returns a row for each `round` and `agent`: its `acceptance`, and the `loss` that its `learn` returned, if any.
     """
-    if foreign := {"lr", "lora_rank", "buffer", "pool"} & settings.keys():
+    if foreign := {"lr", "lora_rank", "buffer", "picture_buffer", "pool"} & settings.keys():
         raise CaptionlabError(f"{sorted(foreign)} belong to a study. Here, each participant brings its own.")
     try:
         game = TunedGame(**settings)

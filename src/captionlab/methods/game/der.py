@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from captionlab import runtime
-from captionlab.captioners.clipcap.decoder import IGNORED, caption_loss, token_weight
+from captionlab.captioners.clipcap.decoder import caption_loss, token_weight
 from captionlab.captioners.clipcap.lora import add_lora
 from captionlab.config import Training
 from captionlab.kernels import FastLinear
@@ -20,13 +20,14 @@ from captionlab.methods.game.proposers import Turn
 from captionlab.methods.game.settings import Game
 from captionlab.progress import batches
 from captionlab.seeds import derive_seed
-from captionlab.tensors import sum_by_row
+from captionlab.tensors import IGNORED, sum_by_row
 from captionlab.training.loop import Batch, Examples, fit
 
 
 class DarkReplay(Learner):
     """The player's memory is DER++'s buffer M. Its outputs h' are the pretrained agent's, stored as they are before
-    the output head: as logits, they would take tens of gigabytes.
+    the output head: as logits, they would take tens of gigabytes. Where the head is more than a linear map, they are
+    computed again when they are drawn.
     """
 
     def __init__(self, player: Player, settings: Game, seed: int) -> None:
@@ -38,8 +39,9 @@ class DarkReplay(Learner):
         learns_to_see = settings.image_adapter_lr is not None
         add_lora(self.agent, settings.lora_rank, settings.lora_alpha, settings.lora_dropout, learns_to_see)
         self.buffer_z = self.agent.perceive(player.memory.numpy())
+        self.buffer_cues = len(player.pool) + torch.arange(len(player.memory)) if player.pictures else self.buffer_z
         self.buffer_by_length = np.argsort([len(caption) for caption in player.memory_captions], kind="stable")
-        self.buffer_states = self._remembered_states()
+        self.buffer_states = self._remembered_states() if self.pretrained.decoder.has_plain_head() else {}
 
     def learn(self, turn: Turn, states: list[list[str]]) -> float:
         seed = derive_seed(self.seed, turn.number, self.player.name)
@@ -68,14 +70,15 @@ class DarkReplay(Learner):
 
     def update_decoder(self, seed: int) -> float:
         """Eq. 11, on the captions that the player holds. Returns the last epoch's loss."""
-        decoder, settings = self.agent.decoder, self.settings
+        decoder, settings, cues = self.agent.decoder, self.settings, self.agent_state.cues
 
         def collate(index: np.ndarray) -> Batch:
-            batch = {"z": self.agent_state.z[index], "tokens": decoder.tokenize([self.player.held[i] for i in index])}
+            batch = {"z": cues[index], "tokens": decoder.tokenize([self.player.held[i] for i in index])}
             draws = {part: self._draw(len(index)) for part in ("dark_", "replay_")}
-            batch["dark_states"] = pad_sequence([self.buffer_states[i] for i in draws["dark_"]], batch_first=True)
+            if self.buffer_states:
+                batch["dark_states"] = pad_sequence([self.buffer_states[i] for i in draws["dark_"]], batch_first=True)
             for part, drawn in draws.items():
-                batch[f"{part}z"] = self.buffer_z[drawn]
+                batch[f"{part}z"] = self.buffer_cues[drawn]
                 batch[f"{part}tokens"] = decoder.tokenize([self.player.memory_captions[i] for i in drawn])
             return batch | {f"{p}weight": token_weight(batch[f"{p}tokens"]) for p in ("", "dark_", "replay_")}
 
@@ -84,9 +87,12 @@ class DarkReplay(Learner):
             return batch[f"{part}weight"] * caption_loss(decoder(batch[f"{part}z"], tokens), tokens)
 
         def loss(batch: Batch) -> Tensor:
-            real = batch["dark_tokens"] != IGNORED
+            dark, real = (batch["dark_z"], batch["dark_tokens"]), batch["dark_tokens"] != IGNORED
             decoder.train(settings.der_dropout)  # The stored outputs had none, so its noise would count as drift.
-            drift = self.drift(decoder.states(batch["dark_z"], batch["dark_tokens"]), batch["dark_states"][real])
+            if self.buffer_states:
+                drift = self.drift(decoder.states(*dark), batch["dark_states"][real])
+            else:
+                drift = (decoder(*dark).float() - self.pretrained.decoder(*dark).float()).square().mean(1)
             decoder.train()
             return (
                 likelihood_term(batch, "")

@@ -1,11 +1,10 @@
 """The games, each a choice of parts for the one loop."""
 
-from functools import cache
 from typing import Any, ClassVar
 
 lazy import pandas as pd
 
-from captionlab.captioners.protocol import load_model
+from captionlab.captioners.protocol import Kind, load_model
 from captionlab.methods.game.judges import JUDGES
 from captionlab.methods.game.settings import Game, TunedGame
 from captionlab.methods.method import Method
@@ -15,26 +14,24 @@ lazy from captionlab import runtime
 lazy from captionlab.captioners.clipcap.learner import AgentLearner
 lazy from captionlab.captioners.clipcap.lora import merge_lora
 lazy from captionlab.captioners.task import Task
-lazy from captionlab.encoders.clip import Clip
 lazy from captionlab.methods.game.der import DarkReplay, DecoderOnly
 lazy from captionlab.methods.game.drawing import LearningToDraw
 lazy from captionlab.methods.game.learners import Replay
 lazy from captionlab.methods.game.loop import Match, Parts
 lazy from captionlab.methods.game.monitor import Monitor
-lazy from captionlab.methods.game.player import Participant
+lazy from captionlab.methods.game.picture_agent import as_agent
 lazy from captionlab.methods.game.proposers import FrozenPartners, Mixture, NoPartner, PartnersOnly, TakingTurns
-lazy from captionlab.methods.pool import Pool, memory_of, pixels_of
+lazy from captionlab.methods.game.seating import seat
+lazy from captionlab.methods.pool import Pool, pixels_of
 lazy from captionlab.training.checkpoints import Checkpoint
 
 
-def _participants(tasks: list[Task], captioners: list[Any], share: float = 1.0) -> dict[str, Participant]:
-    participants, clip = {}, cache(Clip)
-    for task, captioner in zip(tasks, captioners, strict=True):
-        assert task.agent and task.encoder
-        encode = clip(task.encoder.model, str(task.encoder.pretrained)).texts
-        pool, memory = Pool(task.pool_data).features(share), memory_of(task, task.settings.buffer)
-        participants[task.agent] = Participant(captioner, encode, pool, memory)
-    return participants
+def _note_game(captioners: list[Any], tasks: list[Task], method: str) -> None:
+    """For the card of a model that has one."""
+    for captioner, task in zip(captioners, tasks, strict=True):
+        if hasattr(captioner, "notes"):
+            partners = ", ".join(str(other.agent) for other in tasks if other is not task)
+            captioner.notes = [*captioner.notes, f"Fused with {partners} by `{method}`, through uncaptioned pictures."]
 
 
 @register("mhcg")
@@ -53,6 +50,11 @@ class PublishedGame(Method):
         return game
 
     @classmethod
+    def check_needs(cls, settings: Game, needs: list[type[Kind]]) -> None:
+        if others := [kind.name for kind in needs if kind.name not in ("clipcap", "pretrained")]:
+            raise ValueError(f"the paper's game needs agents of the kinds clipcap or pretrained, not {others[0]}")
+
+    @classmethod
     def uses(cls, settings: Game) -> list[type]:
         return [JUDGES[settings.judge]]
 
@@ -61,7 +63,10 @@ class PublishedGame(Method):
         first, agents = tasks[0], [load_model(task.needs[0]) for task in tasks]
         pool, settings = Pool(first.pool_data), first.settings
         monitor = Monitor(pool.sample(settings.monitored), first.seed, judged="turns" in cls.records)
-        participants = _participants(tasks, agents)
+        participants = seat(tasks, agents)
+        for task, own in zip(tasks, participants.values(), strict=True):
+            if own.pictures:
+                own.captioner = as_agent(own, task)
         if settings.image_decoder_lr:
             for task, own in zip(tasks, participants.values(), strict=True):
                 own.pixels = pixels_of(task, settings.buffer, own.captioner.image_decoder.settings.side)
@@ -69,8 +74,10 @@ class PublishedGame(Method):
         first.records["history"] = match.play(first.checkpoint("game"))
         for name, rows in monitor.records.items():
             first.records[name] = pd.DataFrame([row | {"image": pool.ids[row["image"]]} for row in rows])
-        for agent in agents:
-            merge_lora(agent)
+        for own in participants.values():
+            if not own.pictures:
+                merge_lora(own.captioner)
+        _note_game(agents, tasks, cls.name)
         return agents
 
 
@@ -134,9 +141,12 @@ class Tuned(Method):
             if read_config(folder := task.needs[0])["kind"] == "agent":
                 captioners.append(AgentLearner(folder, settings.lr, settings.lora_rank))
             else:
-                captioners.append(load_model(folder))
-        match = Match(_participants(tasks, captioners, settings.pool), cls.parts(settings), settings, first.seed)
+                captioners.append(model := load_model(folder))
+                if hasattr(model, "make_trainable"):  # Before a checkpoint's weights are restored.
+                    model.make_trainable()
+        match = Match(seat(tasks, captioners, settings.pool), cls.parts(settings), settings, first.seed)
         first.records["history"] = match.play(Checkpoint(first.scratch / "game", 0))
+        _note_game(captioners, tasks, cls.name)
         return captioners
 
 

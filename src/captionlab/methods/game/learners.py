@@ -3,6 +3,7 @@
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -54,20 +55,20 @@ class Replay(Learner):
         self._remember(turn, states)
         player, settings, size = self.player, self.settings, len(self.player.pool)
         tellers = [speaker for speaker in self.stories if len(turn.spoken[speaker][0]) > 1]
-        total = settings.examples * size / (1 if tellers else 1 - settings.story_share)
+        examples = settings.picture_examples if player.pictures else settings.examples
+        total = examples * size / (1 if tellers else 1 - settings.story_share)
         held = evenly(len(self.states) * size, round(total * (1 - settings.story_share - settings.replay)))
         replayed = evenly(len(player.memory), round(total * settings.replay))
-        features = [player.pool[held % size], player.memory[replayed]]
+        images = player.images(torch.cat([held % size, size + replayed]))
         every = [caption for state in self.states for caption in state]
         captions = [every[i] for i in held] + [player.memory_captions[i] for i in replayed]
         for speaker in tellers:
             drawn = evenly(len(self.stories[speaker]), round(total * settings.story_share / len(tellers)))
-            proposals, images = turn.spoken[speaker]
-            features.append(
-                imagine(self.story_vectors[speaker][drawn], player.text_vectors(proposals), player.pool[images])
-            )
+            proposals, heard = turn.spoken[speaker]
+            imagined = imagine(self.story_vectors[speaker][drawn], player.text_vectors(proposals), player.pool[heard])
+            images = np.concatenate([images, imagined.numpy()])
             captions += [self.stories[speaker][i] for i in drawn]
-        loss = player.captioner.learn(torch.cat(features).numpy(), captions)
+        loss = player.captioner.learn(images, captions)
         return float(loss) if isinstance(loss, Real | Tensor) else None
 
     def snapshot(self) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -13,6 +13,7 @@ from torch import Tensor
 from captionlab import runtime
 from captionlab.captioners.protocol import caption_all
 from captionlab.config import Sampling
+from captionlab.data.album import Pictures
 from captionlab.errors import CaptionlabError
 lazy from captionlab.captioners.clipcap.agent import Agent
 
@@ -26,6 +27,7 @@ class Participant:
     """A captioner, with its CLIP's text tower, its view of the pool [N, D], and pairs from its own training.
 
     An agent whose image decoder learns also has the `pixels` of the pool and of the memory, each [N, side, side, 3].
+    A captioner that reads pictures has the `pictures` of both, and uses the vectors only to judge.
     """
 
     captioner: Any
@@ -33,6 +35,7 @@ class Participant:
     pool: np.ndarray
     memory: tuple[np.ndarray, list[str]]
     pixels: tuple[np.ndarray, np.ndarray] | None = None
+    pictures: tuple[Pictures, Pictures] | None = None
 
     def __post_init__(self) -> None:
         features, captions = self.memory
@@ -48,7 +51,9 @@ class Participant:
 
 
 class Player:
-    """`held` is the caption that the player now holds for each image of the pool."""
+    """`held` is the caption that the player now holds for each image of the pool. A place counts through the pool's
+    images and then the memory's.
+    """
 
     def __init__(self, name: str, participant: Participant, sampling: Sampling) -> None:
         self.name, self.captioner, self.encode = name, participant.captioner, participant.encode
@@ -57,14 +62,20 @@ class Player:
         self.memory = torch.tensor(participant.memory[0], dtype=torch.float32)
         self.memory_captions = participant.memory[1]
         self.pixels = participant.pixels
-        distinct = torch.from_numpy(np.unique(self.memory, axis=0))
-        self.own_images = distinct[torch.randperm(len(distinct))]
+        self.pictures = participant.pictures and participant.pictures[0] + participant.pictures[1]
+        distinct = torch.from_numpy(np.unique(self.memory, axis=0, return_index=True)[1])
+        distinct = distinct[torch.randperm(len(distinct))]
+        self.own_images, self.own_places = self.memory[distinct], len(self.pool) + distinct
         self.memory_order = torch.randperm(len(self.memory))
         self.held: list[str] = []
         self.encoded: dict[str, np.ndarray] = {}
 
-    def speak(self, features: Tensor) -> list[str]:
-        return [samples[0] for samples in caption_all(self.captioner, features.numpy(), self.sampling)]
+    def images(self, places: Tensor) -> Any:
+        """As the captioner reads them."""
+        return self.pictures[places.numpy()] if self.pictures else torch.cat([self.pool, self.memory])[places].numpy()
+
+    def speak(self, places: Tensor) -> list[str]:
+        return [samples[0] for samples in caption_all(self.captioner, self.images(places), self.sampling)]
 
     def text_vectors(self, captions: Sequence[str]) -> Tensor:
         """[N, D], from the player's own text tower."""
@@ -94,14 +105,20 @@ class AgentState:
         self.perceive()
 
     def keep_pretrained(self) -> None:
-        self.pretrained = copy.deepcopy(self.agent).eval().requires_grad_(False)
+        frozen = {id(weight): weight for weight in self.agent.parameters() if not weight.requires_grad}  # Are shared.
+        self.pretrained = copy.deepcopy(self.agent, frozen).eval().requires_grad_(False)
 
     def perceive(self, sample: bool = False) -> None:
         self.z = self.agent.perceive(self.player.pool.numpy(), sample)
 
+    @property
+    def cues(self) -> Tensor:
+        """What the decoder is given for each image of the pool: its latent, or the place of its picture."""
+        return torch.arange(len(self.z)) if self.player.pictures else self.z
+
     def propose(self, images: Images = EVERY, pretrained: bool = False) -> list[str]:
         agent = self.pretrained if pretrained else self.agent
-        return agent.decoder.generate(self.z[images], self.player.sampling)
+        return agent.decoder.generate(self.cues[images], self.player.sampling)
 
     @torch.no_grad()
     def log_likelihood(self, captions: Sequence[str], images: Images = EVERY, pretrained: bool = False) -> Tensor:

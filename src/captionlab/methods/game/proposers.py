@@ -98,7 +98,8 @@ class Mixture(Proposer):
         drawn = {name: draw(weights.expand(self.settings.proposals, -1, -1)) for name, weights in self.weights.items()}
         said, stories = self._speak(drawn), {}
         for name, speaker in self.players.items() if self.tells_stories else ():
-            stories[name] = tell(speaker, number, round(self.settings.stories * len(speaker.pool)))
+            if any(listener is not speaker and not listener.pictures for listener in self.players.values()):
+                stories[name] = tell(speaker, number, round(self.settings.stories * len(speaker.pool)))
         turns = [self._turn(number, listener, drawn[name], said, stories) for name, listener in self.players.items()]
         _encode_together(turns)
         return iter(turns)
@@ -109,7 +110,7 @@ class Mixture(Proposer):
         for k, speaker in enumerate(self.players.values()):
             wanted = torch.stack([speakers == k for speakers in drawn.values()]).any(0).nonzero()
             keys = ((k, attempt, image) for attempt, image in wanted.tolist())
-            said |= dict(zip(keys, speaker.speak(speaker.pool[wanted[:, 1]]), strict=True))
+            said |= dict(zip(keys, speaker.speak(wanted[:, 1]), strict=True))
         return said
 
     def _turn(
@@ -117,7 +118,9 @@ class Mixture(Proposer):
     ) -> Turn:
         """`speakers` is [attempts, N]."""
         attempts = [[said[k, attempt, i] for i, k in enumerate(row)] for attempt, row in enumerate(speakers.tolist())]
-        turn = Turn(number, listener, attempts, {name: own for name, own in stories.items() if name != listener.name})
+        turn = Turn(number, listener, attempts)
+        if not listener.pictures:  # A vector can be imagined for a story, and a picture cannot.
+            turn.stories = {name: own for name, own in stories.items() if name != listener.name}
         for k, name in enumerate(self.players):
             places = (speakers == k).nonzero()
             turn.spoken[name] = [attempts[attempt][image] for attempt, image in places.tolist()], places[:, 1]

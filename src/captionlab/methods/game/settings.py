@@ -45,6 +45,8 @@ class TunedGame(Section):
     story_share: Share = 0.42
     replay: Share = 0.15
     buffer: Count = 20_000
+    picture_examples: Rate = 4.0
+    picture_buffer: Count = 400
     pool: Annotated[Rate, Field(le=1)] = 1.0
     lr: Rate | None = None
     lora_rank: Count | None = None

@@ -13,7 +13,7 @@ def tell(speaker: Player, number: int, count: int) -> list[str]:
     """A round's fresh captions of `count` remembered images. One that repeats a training caption is withheld."""
     private = {tuple(words(caption)) for caption in speaker.memory_captions}
     images = torch.arange((number - 1) * count, number * count) % len(speaker.own_images)
-    return [story for story in speaker.speak(speaker.own_images[images]) if tuple(words(story)) not in private]
+    return [story for story in speaker.speak(speaker.own_places[images]) if tuple(words(story)) not in private]
 
 
 def imagine(stories: Tensor, texts: Tensor, images: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Any transformers image-to-text model, as a captioner."""

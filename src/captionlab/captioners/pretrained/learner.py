@@ -1,0 +1,112 @@
+"""A pretrained model that is fine-tuned, goes on learning in a game, and is saved as a standard one."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL.Image import Image
+
+from captionlab import modelfiles, runtime
+from captionlab.captioners.pretrained.card import model_card
+from captionlab.captioners.pretrained.checkpoint import Checkpoint
+from captionlab.captioners.pretrained.model import PretrainedModel
+from captionlab.captioners.pretrained.settings import FineTuning
+from captionlab.captioners.task import Task
+from captionlab.data.album import Pictures
+from captionlab.files import read_json, write_json, write_text
+from captionlab.training.loop import fit
+
+MOST_CAPTIONS = 5  # Of one picture in one example.
+LEARNING = {"lr", "batch_size", "lora_rank", "lora_dropout", "merge"}  # The settings that a later update keeps.
+
+
+def _examples(pictures: Sequence[Image], captions: list[list[str]]) -> tuple[Sequence[Image], list[list[str]]]:
+    """A picture with very many captions becomes several examples, so that a step's memory is bounded."""
+    parts = [
+        (i, own[j : j + MOST_CAPTIONS]) for i, own in enumerate(captions) for j in range(0, len(own), MOST_CAPTIONS)
+    ]
+    index = [i for i, _ in parts]
+    chosen = pictures[np.array(index)] if isinstance(pictures, Pictures) else [pictures[i] for i in index]
+    return chosen, [own for _, own in parts]
+
+
+class PretrainedLearner(PretrainedModel):
+    """`model` is a Hub id or a folder. Without `settings`, it learns as it was last fine-tuned."""
+
+    def __init__(self, model: str | PathLike[str], settings: FineTuning | None = None) -> None:
+        checkpoint = Checkpoint.find(str(model))
+        described = read_json(path) if (path := Path(model, modelfiles.DESCRIPTION)).is_file() else {}
+        self.settings = settings or FineTuning(**described.get("learning", {}))
+        super().__init__(replace(checkpoint, usage=checkpoint.usage.changed(**self.settings.usage())))
+        self.notes: list[str] = described.get("notes", [])  # What it has learnt from, for its card.
+        self.can_learn = False
+
+    def add_lora(self, rank: int, alpha: int, dropout: float) -> None:
+        super().add_lora(rank, alpha, dropout)
+        self.can_learn = True
+
+    def make_trainable(self) -> None:
+        if not self.can_learn:
+            self.add_lora(self.settings.lora_rank, 2 * self.settings.lora_rank, self.settings.lora_dropout)
+
+    def fine_tune(self, task: Task) -> list[dict[str, Any]]:
+        settings = self.settings
+        runtime.seed(task.seed, "lora")
+        self.make_trainable()
+        pictures, captions = task.some_pictures(settings.pictures, "pretrain")
+        train, loss = self.objective(*_examples(pictures, captions))
+        val, val_loss = self.objective(*_examples(*task.some_pictures(settings.val_pictures, "val")))
+        self.notes = [
+            *self.notes,
+            f"Fine-tuned on {len(pictures):,} pictures, with {sum(map(len, captions)):,} captions.",
+        ]
+        return fit(
+            self,
+            lambda batch: (loss if self.training else val_loss)(batch),
+            train,
+            settings,
+            label="decoder",
+            seed=task.seed,
+            validation=val,
+            keep_best=True,
+            checkpoint=task.checkpoint("decoder"),
+        )
+
+    def learn(self, pictures: Sequence[Image], captions: list[str]) -> float:
+        """One pass over the examples, in which those of one picture share its prompt. Returns their mean loss."""
+        self.make_trainable()
+        keys = [place.digest for place in pictures.places] if isinstance(pictures, Pictures) else map(id, pictures)
+        first: dict[Any, int] = {}
+        grouped: list[list[str]] = [[] for _ in captions]
+        for index, key in enumerate(keys):
+            grouped[first.setdefault(key, index)].append(captions[index])
+        train, loss = self.objective(*_examples(pictures, grouped))
+        training, seed = self.settings.changed(epochs=1, max_steps=None), int(torch.randint(2**31, ()))
+        (epoch,) = fit(self, loss, train, training, label="decoder", seed=seed)
+        return float(epoch["train"])
+
+    def save(self, folder: Path) -> None:
+        """An adapter over a local folder would break when that moves, so such a model is saved whole."""
+        (wrapper,) = self.adapters
+        base = self.checkpoint.base
+        if merged := self.settings.merge or base.is_local:
+            copy.deepcopy(wrapper).merge_and_unload().save_pretrained(folder)
+        else:
+            lora = wrapper.active_peft_config
+            lora.base_model_name_or_path, lora.revision = base.name, base.revision
+            if isinstance(lora.target_modules, set):  # Or its order would change from run to run.
+                lora.target_modules = sorted(lora.target_modules)
+            wrapper.save_pretrained(folder, save_embedding_layers=False)
+        self.processor.save_pretrained(folder)
+        usage = self.checkpoint.usage.changed(prompt=self.prompter.prompt)
+        described = {"usage": usage.model_dump(), "learning": self.settings.model_dump(include=LEARNING)}
+        facts = {"notes": self.notes, "weights": self.network.num_parameters()}
+        write_json(folder / modelfiles.DESCRIPTION, modelfiles.PRETRAINED | described | facts)
+        write_text(folder / "README.md", model_card(base, merged, self.prompter, self.forcing.start_length, self.notes))
+        for weights in folder.glob("*.safetensors"):  # safetensors makes them private.
+            weights.chmod((folder / "README.md").stat().st_mode)

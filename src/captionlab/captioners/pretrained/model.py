@@ -1,0 +1,163 @@
+"""A pretrained image-to-text model that captions and learns."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL.Image import Image
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers.pytorch_utils import Conv1D
+lazy import peft
+
+from captionlab import runtime
+from captionlab.captioners.loading import refusing
+from captionlab.captioners.pretrained.checkpoint import Checkpoint
+from captionlab.captioners.pretrained.forcing import Forcing
+from captionlab.captioners.pretrained.prompts import Prompter
+from captionlab.captioners.pretrained.sights import Sights
+from captionlab.captioners.pretrained.vision import Seen, Vision
+from captionlab.config import Sampling
+from captionlab.kernels import FastLinear
+from captionlab.progress import batches
+from captionlab.tensors import IGNORED
+from captionlab.training.loop import Batch, Examples
+
+ROWS = 32  # Captions, or beams, decoded together.
+
+
+def _alike(keys: Sequence[Any]) -> Iterator[list[int]]:
+    """The places of equal keys."""
+    places: dict[Any, list[int]] = {}
+    for place, key in enumerate(keys):
+        places.setdefault(key, []).append(place)
+    return iter(places.values())
+
+
+class PretrainedModel(nn.Module):
+    caches_pictures = True  # So a study gives it `Pictures`, and reads only those that it has not seen.
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.checkpoint, self.processor = checkpoint, checkpoint.processor()
+        self.network, wrapper = checkpoint.network()
+        self.adapters = [wrapper] if wrapper else []  # In a list, or its weights would be counted twice.
+        self.prompter = Prompter(self.processor, checkpoint.usage, self.network.generation_config)
+        self.vision = Vision(self.network)
+        self.sights = Sights(self._see, self.processor.image_processor.to_json_string())
+        self.eval()
+
+    @FastLinear()
+    def _see(self, picture: Image) -> Seen:
+        self.network.eval()
+        with refusing(self.checkpoint.own.name, "read a picture"), torch.autocast(runtime.device().type, enabled=False):
+            return self.vision.see(self.prompter.inputs(picture))
+
+    def recall(self, pictures: Sequence[Image], chosen: Iterable[int]) -> list[Seen]:
+        seen = [self.sights.of(pictures, index) for index in chosen]
+        self.train(self.training)  # Encoding leaves the network as for evaluation.
+        return seen
+
+    def caption(self, pictures: Sequence[Image], sampling: Sampling) -> list[str]:
+        self.sights.encode(pictures)
+        said: dict[int, str] = {}
+        for part in batches(len(pictures), max(1, ROWS // sampling.beams), "captioning"):
+            seen = self.recall(pictures, range(part.start, part.stop))
+            for places in _alike([own.prompt for own in seen]):
+                captions = self._generate([seen[place] for place in places], sampling)
+                said |= {part.start + place: caption for place, caption in zip(places, captions, strict=True)}
+        return [said[index] for index in range(len(pictures))]
+
+    @FastLinear()
+    def _generate(self, seen: list[Seen], sampling: Sampling) -> list[str]:
+        lengths = []
+
+        def note_length(tokens: Tensor, scores: Tensor) -> Tensor:
+            """Each family starts its output in its own way."""
+            lengths.append(tokens.shape[1])
+            return scores
+
+        options: dict[str, Any] = {"max_new_tokens": self.prompter.max_tokens, "num_beams": sampling.beams}
+        options["do_sample"] = sampling.temperature > 0
+        if sampling.temperature:
+            options |= {"temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": 0}
+        self.network.eval()
+        with refusing(self.checkpoint.own.name, "caption"), self.vision.inputs(seen) as inputs:
+            tokens = self.network.generate(**inputs, **options, logits_processor=[note_length])
+        return self.prompter.captions(tokens[:, lengths[0] :])
+
+    @cached_property
+    def forcing(self) -> Forcing:
+        self.network.eval()
+        with refusing(self.checkpoint.own.name, "caption"):
+            return Forcing(self.vision, self.sights.probe)
+
+    def add_lora(self, rank: int, alpha: int, dropout: float) -> None:
+        """On every linear layer after the vision side, but the output head. An adapter that it has is kept."""
+        used = self._layers_used(
+            lambda: self.forcing.logits([self.sights.probe], self.tokenize(["a"]).to(runtime.device()))
+        )
+        if self.adapters:
+            for name, weight in self.network.named_parameters():  # The vision side's output is stored.
+                weight.requires_grad_(weight.requires_grad and name.rpartition(".")[0] in used)
+            return
+        words = self.network.config.get_text_config(decoder=True).vocab_size
+        layers = [
+            name
+            for name, layer in used.items()
+            if isinstance(layer, Conv1D) or (isinstance(layer, nn.Linear) and layer.out_features != words)
+        ]
+        transposed = any(isinstance(used[name], Conv1D) for name in layers)
+        lora = peft.LoraConfig(
+            r=rank, lora_alpha=alpha, lora_dropout=dropout, target_modules=layers, fan_in_fan_out=transposed
+        )
+        with refusing(self.checkpoint.own.name, "take LoRA"):
+            self.adapters = [peft.get_peft_model(self.network, lora, revision=self.checkpoint.base.revision).eval()]
+
+    @torch.no_grad()
+    def _layers_used(self, run: Callable[[], Any]) -> dict[str, nn.Module]:
+        self.forcing  # noqa: B018 (Its probe runs the vision side.)
+        called: set[nn.Module] = set()
+        with nn.modules.module.register_module_forward_pre_hook(lambda layer, _: called.add(layer)):
+            run()
+        return {name: layer for name, layer in self.network.named_modules() if layer in called}
+
+    def tokenize(self, captions: Sequence[str]) -> Tensor:
+        """[B, L] with the end token, padded with IGNORED."""
+        answers = [torch.tensor(self.prompter.answer(caption)) for caption in captions]
+        return pad_sequence(answers, batch_first=True, padding_value=IGNORED)
+
+    @FastLinear()
+    def logits(self, seen: list[Seen], tokens: list[Tensor]) -> list[Tensor]:
+        """For each picture, with the tokens [k, L] of its k captions, the logits [N, V] of the N real tokens."""
+        found: dict[int, Tensor] = {}
+        for places in _alike([(own.prompt, len(answers)) for own, answers in zip(seen, tokens, strict=True)]):
+            answers = torch.cat([tokens[place] for place in places]).to(runtime.device())
+            answers = answers[:, : (answers != IGNORED).sum(1).max()]
+            real = answers != IGNORED
+            # Padding repeats a real token: token 0 might stand for an image.
+            logits = self.forcing.logits([seen[place] for place in places], answers.where(real, answers[:, :1]))
+            found |= zip(places, logits[real].split(real.view(len(places), -1).sum(1).tolist()), strict=True)
+        return [found[place] for place in range(len(seen))]
+
+    def objective(
+        self, pictures: Sequence[Image], captions: list[list[str]]
+    ) -> tuple[Examples, Callable[[Batch], Tensor]]:
+        """For `fit`. An example is a picture with all of its captions, and a batch's mean is that over its tokens."""
+        self.sights.encode(pictures)
+
+        def loss(batch: Batch) -> Tensor:
+            chosen = batch["index"].tolist()
+            seen = self.recall(pictures, chosen)
+            tokens = self.tokenize([*captions[index] for index in chosen]).to(runtime.device())
+            each = list(tokens.split([len(captions[index]) for index in chosen]))
+            sums = [
+                F.cross_entropy(logits.float(), own[own != IGNORED], reduction="sum")
+                for logits, own in zip(self.logits(seen, each), each, strict=True)
+            ]
+            return torch.stack(sums) * len(chosen) / (tokens != IGNORED).sum()
+
+        return Examples(len(pictures), lambda index: {"index": torch.from_numpy(np.asarray(index))}), loss

@@ -1,0 +1,1 @@
+"""The studies that `captionlab train` and `captionlab fuse` write for themselves."""

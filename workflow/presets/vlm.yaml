@@ -1,0 +1,68 @@
+# SmolVLM, fine-tuned on COCO, plays a compact agent that knows aerial pictures. Give the data's folder with
+# --config data_root=DIR. The two share no encoder, tokenizer or architecture.
+name: vlm
+targets: [fusion_comparison]
+
+encoders:
+  clip: {model: ViT-B-32-quickgelu, pretrained: openai}
+  fine: {model: ViT-B-16-quickgelu, pretrained: openai}
+
+datasets:
+  coco:
+    format: karpathy
+    path: coco
+    annotations: dataset_coco.json
+    pretrain: 1200
+    game: 200
+    note: >-
+      coco is a sample of 7,038 COCO photographs in the Karpathy format, not the Karpathy split, with 250 for validation
+      and 500 for the test. About half of its training images have one caption, and most images were squashed to a square. Its
+      agent learns from 1,200 of them. SmolVLM's own training data may hold these test images.
+  aerial:
+    format: karpathy
+    path: aerial
+    annotations: dataset_ucm.json
+    images: images
+    game: 200
+    note: >-
+      aerial is UCM-Captions in its public split, with 200 training images set aside for the game. It is very repetitive:
+      576 of its 1,050 test captions occur word for word in training.
+
+agents:
+  coco:
+    kind: pretrained
+    model: HuggingFaceTB/SmolVLM-256M-Instruct
+    encoder: fine # Only to judge with.
+    evaluation: {beams: 1}
+  aerial:
+    encoder: clip
+    adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
+    decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, max_tokens: 64, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
+
+systems:
+  retrieval: {kind: retrieval}
+
+game: # `small`'s DER++ weights, in a shorter game with smaller batches.
+  rounds: 2
+  epochs: 1
+  batch_size: 8
+  decoder_lr: 2.0e-4
+  lora_rank: 128
+  lora_alpha: 128
+  lora_dropout: 0.0
+  der_alpha: 0.001
+  der_beta: 0.5
+  buffer: 1200
+  monitored: 50
+
+fusion:
+  methods: [mhcg_tuned]
+  tuned: {lr: 2.0e-3, stories: 6, examples: 48, picture_buffer: 1200}
+
+evaluation: {temperature: 0, beams: 3}
+
+scoring:
+  fusion: [bleu4, meteor, cider, clip_s]
+  bertscore_model: roberta-base
+
+compute: {threads: 2, memory_mb: 8000}
