@@ -21,10 +21,14 @@ class Handler(BaseHTTPRequestHandler):
         if name not in server.files:
             return self.send_error(404)
         data = server.files[name]
+        server.tokens.add(self.headers.get("Authorization"))
+        if server.faults.get(name, [None])[:1] == ["busy"]:
+            server.faults[name].pop(0)
+            return self.answer(429, b"", {"Retry-After": 7})
         if "/resolve/" in self.path:  # Hugging Face declares the digest, and redirects to its storage.
-            return self.answer(
-                302, b"", {"Location": f"/cdn/{name}", "X-Linked-ETag": f'"{hashlib.sha256(data).hexdigest()}"'}
-            )
+            linked = {"X-Linked-ETag": f'"{hashlib.sha256(data).hexdigest()}"', "X-Linked-Size": len(data)}
+            storage = f"http://localhost:{server.server_port}/cdn/{name}"
+            return self.answer(302, b"", linked | {"Location": storage, "X-Repo-Commit": "a" * 40})
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         server.requests.append((name, start))
         fault = server.faults[name].pop(0) if server.faults.get(name) else None
@@ -35,6 +39,8 @@ class Handler(BaseHTTPRequestHandler):
         if start >= len(data):
             return self.answer(416, b"")
         return self.answer(206 if start else 200, data[start:], cut=fault == "cut")
+
+    do_HEAD = do_GET
 
     def answer(self, status, body, headers=None, cut=False):
         self.send_response(status)
@@ -51,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
 def mirror(files, **faults):
     """`faults` lists, by file name, what goes wrong with each request in turn."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.faults, server.requests = files, faults, []
+        server.files, server.faults, server.requests, server.tokens = files, faults, [], set()
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -1,8 +1,10 @@
 import random
+import time
 from pathlib import Path
 
 import pytest
 from helpers import ROOT, tar
+from huggingface_hub import constants
 from mirror import mirror, zipped
 
 from captionlab import CaptionlabError
@@ -52,6 +54,27 @@ def test_a_file_that_stays_corrupt_is_never_installed(name):
     with mirror(FILES, **{name: ["corrupt"] * 9}) as server, pytest.raises(CaptionlabError, match="corrupt"):
         get(server, name)
     assert not list(Path("d/e").iterdir())
+
+
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(monkeypatch):
+    monkeypatch.setattr(time, "sleep", (pauses := []).append)
+    with mirror(FILES, **{"val2014.zip": ["busy"]}) as server:
+        assert get(server, "val2014.zip")
+    assert pauses == [7]
+
+
+def test_the_hub_gets_the_users_token_and_no_other_host_does(monkeypatch):
+    monkeypatch.setattr(time, "sleep", (pauses := []).append)
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    with mirror(FILES, **{"s.tar": ["busy", "busy", "corrupt"]}) as server, mirror(FILES) as other:
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        for own, folder in ((server, Path("hub")), (other, Path("other"))):
+            fetch(RemoteFile(f"{own.url}/datasets/a/b/resolve/main/s.tar", "s.tar", "s.tar", None), folder, 0)
+            assert [path.read_bytes() for path in folder.iterdir()] == [FILES["s.tar"]]
+    assert "Bearer made-up" in server.tokens and other.tokens == {None} and pauses[0] >= 7
 
 
 def test_a_404_names_the_address():

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import open_clip
 import pytest
 import torch
 import transformers
@@ -8,7 +9,7 @@ from PIL import Image
 
 from captionlab import CaptionlabError
 from captionlab.config import Encoder
-from captionlab.encoders.clip import Clip
+from captionlab.encoders.clip import Clip, name_for
 from captionlab.encoders.towers import load_tower
 
 TOWER = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -35,6 +36,20 @@ def test_shared_prefixes_give_open_clips_own_vectors(clip):
 def test_a_wrong_clip_name_is_an_error(name, message):
     with pytest.raises(CaptionlabError, match=message):
         Clip(name, "openai")
+
+
+def test_every_published_set_of_weights_can_be_named():
+    for name, tag in open_clip.list_pretrained():
+        right = name_for(name, tag)
+        assert open_clip.get_pretrained_cfg(right, tag) and name_for(right, tag) == right
+    assert name_for("roberta-ViT-B-32", "laion2b_s12b_b32k") == "roberta-ViT-B-32"
+
+
+def test_coca_has_no_grid(clip, monkeypatch):
+    tower = open_clip.transformer.VisionTransformer(224, 112, 16, 1, 2, 1.0, attentional_pool=True, output_dim=16)
+    monkeypatch.setattr(clip.model, "visual", tower)
+    with pytest.raises(CaptionlabError, match="not CoCa's"):
+        clip.images([Image.new("RGB", (8, 8))], grid=2)
 
 
 def test_blip_features_are_the_ones_that_it_retrieves_with():

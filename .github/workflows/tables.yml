@@ -4,9 +4,9 @@ on:
     inputs:
       preset:
         type: choice
-        options: [demo, trio, unlike, subset, small, objects, paper]
+        options: [demo, trio, unlike, subset, small, objects, gpt2, vlm, paper]
       runner:
-        description: "Runner label. subset needs 45 GB of disk, small and objects need their data, and paper needs a GPU."
+        description: "Runner label. A hosted one takes demo, trio and unlike. subset needs 45 GB of disk, paper a GPU, and the others their data."
         default: ubuntu-latest
       data_root:
         description: The folder on the runner that holds the datasets, or that receives them
@@ -16,11 +16,17 @@ permissions:
 jobs:
   tables:
     runs-on: ${{ inputs.runner }}
-    timeout-minutes: 7200
+    timeout-minutes: 7200 # A hosted runner stops after 360.
     env:
       CONFIG: ${{ inputs.preset == 'demo' && 'params.yaml' || format('workflow/presets/{0}.yaml', inputs.preset) }}
       DATA_ROOT: ${{ inputs.data_root }}
     steps:
+      - if: runner.environment == 'github-hosted' && !contains(fromJSON('["demo", "trio", "unlike"]'), inputs.preset)
+        run: |
+          echo "::error::This preset does not fit a hosted runner's six hours and 14 GB. Name a runner of your own."
+          exit 1
+      - if: runner.environment == 'github-hosted'
+        run: echo "PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu" >> "$GITHUB_ENV"
       - uses: actions/checkout@v4
         with:
           clean: false # A runner of your own keeps its downloads and checkpoints.

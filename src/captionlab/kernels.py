@@ -14,7 +14,9 @@ AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.
 
 def has_bfloat16() -> bool:
     """Whether the hardware multiplies it natively. Training then uses it."""
-    return torch.cuda.is_available() or (AVX512 and bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return AVX512 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class FastLinear(TorchFunctionMode, ContextDecorator):

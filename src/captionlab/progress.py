@@ -8,6 +8,12 @@ log = logging.getLogger("captionlab")
 EVERY_SECONDS = 15
 
 
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    return f"about {seconds / 60:.0f} min" if seconds < 5400 else f"about {seconds / 3600:.1f} h"
+
+
 def track[T](items: Sequence[T], label: str) -> Iterator[T]:
     start = last = time.monotonic()
     for done, item in enumerate(items, 1):

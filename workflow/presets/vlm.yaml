@@ -12,12 +12,12 @@ datasets:
     format: karpathy
     path: coco
     annotations: dataset_coco.json
-    pretrain: 1200
+    pretrain: 800
     game: 200
     note: >-
       coco is a sample of 7,038 COCO photographs in the Karpathy format, not the Karpathy split, with 250 for validation
       and 500 for the test. About half of its training images have one caption, and most images were squashed to a square. Its
-      agent learns from 1,200 of them. SmolVLM's own training data may hold these test images.
+      agent learns from 800 of them. SmolVLM's own training data may hold these test images.
   aerial:
     format: karpathy
     path: aerial
@@ -52,12 +52,12 @@ game: # `small`'s DER++ weights, in a shorter game with smaller batches.
   lora_dropout: 0.0
   der_alpha: 0.001
   der_beta: 0.5
-  buffer: 1200
+  buffer: 800
   monitored: 50
 
 fusion:
   methods: [mhcg_tuned]
-  tuned: {lr: 2.0e-3, stories: 6, examples: 48, picture_buffer: 1200}
+  tuned: {lr: 2.0e-3, stories: 4, examples: 48, picture_buffer: 800}
 
 evaluation: {temperature: 0, beams: 3}
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "init": "make a study folder",
     "sync": "bring a study folder up to date with its params.yaml and with this release",
     "check": "validate params.yaml, its data and dvc.yaml",
+    "plan": "say what a run would do, and about what it would take",
     "tune": "search a system's settings on the validation images",
     "caption": "caption pictures with a model of ours or of transformers",
     "score": "score caption files against references",

@@ -8,14 +8,14 @@ import numpy as np
 
 from captionlab.captioners.protocol import kind_of
 from captionlab.commands.lineage import Lineage
-from captionlab.commands.pace import PretrainedPace, duration, encoder_pace
+from captionlab.commands.pace import PretrainedPace, encoder_pace
 from captionlab.commands.train import CLIP, tenth
 from captionlab.config import Encoder
 from captionlab.data.recognise import Found
 from captionlab.errors import CaptionlabError
 from captionlab.methods.game.settings import TunedGame
 from captionlab.modelfiles import read_config
-from captionlab.progress import log
+from captionlab.progress import duration, log
 
 METHOD = "fused"
 POOL = {"vectors": 1600, "pictures": 400}  # The most pool images, by what the slowest model reads.

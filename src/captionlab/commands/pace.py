@@ -27,12 +27,6 @@ def _seconds(work: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return "under a minute"
-    return f"about {seconds / 60:.0f} min" if seconds < 5400 else f"about {seconds / 3600:.1f} h"
-
-
 def _readable(found: Found, count: int) -> tuple[Pictures, list[list[str]]]:
     pictures, captions = found.sample(4 * count)
     sound: list[int] = []

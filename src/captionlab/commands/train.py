@@ -11,11 +11,11 @@ from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.captioners.pretrained.settings import FineTuning
 from captionlab.captioners.protocol import kind_of
 from captionlab.commands.lineage import Lineage
-from captionlab.commands.pace import PretrainedPace, compact_pace, duration, encoder_pace
+from captionlab.commands.pace import PretrainedPace, compact_pace, encoder_pace
 from captionlab.config import Encoder
 from captionlab.data.recognise import Found
 from captionlab.errors import CaptionlabError
-from captionlab.progress import log
+from captionlab.progress import duration, log
 
 CLIP = Encoder(pretrained="openai")
 FEWEST = 10  # Pictures.

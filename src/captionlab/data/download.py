@@ -7,11 +7,18 @@ import shutil
 import tarfile
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
+import httpx2
+import huggingface_hub as hub
 import requests
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 from tqdm import tqdm
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from captionlab.data.ids import is_picture
 from captionlab.data.remote import RemoteFile
@@ -20,7 +27,7 @@ from captionlab.errors import CaptionlabError
 from captionlab.files import files_below, remove
 from captionlab.progress import EVERY_SECONDS, log
 
-ATTEMPTS = 6
+ATTEMPTS, LONGEST_PAUSE = 6, 3600
 
 
 class _Corrupt(Exception):
@@ -45,6 +52,66 @@ def _receive(url: str, part: Path) -> str | None:
                     bar.update(stream.write(chunk))
         declared = (hop.headers.get("X-Linked-ETag", "").strip('"') for hop in (*response.history, response))
         return next((tag for tag in declared if re.fullmatch(r"[0-9a-f]{64}", tag)), None)
+
+
+def _receive_from_hub(file: dict[str, Any], part: Path) -> str | None:
+    """As `_receive`, by the Hub's own client, which sends the user's token and keeps to its rate limits."""
+    scratch = part.with_name(f"{part.name}.hub")
+    try:
+        downloaded = hub.hf_hub_download(**file, local_dir=scratch)
+        declared = hub.get_hf_file_metadata(hub.hf_hub_url(**file), retry_on_errors=True).etag or ""
+        Path(downloaded).replace(part)
+    except (
+        hub.errors.RepositoryNotFoundError,
+        hub.errors.RevisionNotFoundError,
+        hub.errors.RemoteEntryNotFoundError,
+    ) as error:
+        raise CaptionlabError(
+            f"The Hub refused {file['filename']}. Check `download` and HF_TOKEN. {error!s:.300}"
+        ) from None
+    except (hub.errors.LocalEntryNotFoundError, httpx2.HTTPError) as error:
+        raise requests.ConnectionError(str(error)) from None
+    finally:
+        remove(scratch)
+    return declared if re.fullmatch(r"[0-9a-f]{64}", declared) else None
+
+
+def _hub_file(url: str) -> dict[str, Any] | None:
+    hosts = "|".join(map(re.escape, ("https://huggingface.co", hub.constants.ENDPOINT)))
+    found = re.fullmatch(rf"(?:{hosts})/(datasets/)?([^/]+/[^/]+)/resolve/([^/]+)/([^?]+)(?:\?download=true)?", url)
+    if not found:
+        return None
+    named = dict(zip(("repo_id", "revision", "filename"), map(unquote, found.groups()[1:]), strict=True))
+    return named | {"repo_type": "dataset" if found[1] else "model"}
+
+
+def _size(url: str) -> int | None:
+    with suppress(requests.RequestException, httpx2.HTTPError, OSError, ValueError, KeyError):
+        if on_hub := _hub_file(url):
+            return hub.get_hf_file_metadata(hub.hf_hub_url(**on_hub)).size
+        response = requests.head(url, headers={"Accept-Encoding": "identity"}, allow_redirects=True, timeout=10)
+        response.raise_for_status()
+        return int(response.headers["Content-Length"])
+    return None
+
+
+def download_size(files: list[RemoteFile]) -> int | None:
+    """Bytes, or None if a host does not say. Numbered shards count as large as the first."""
+    series: dict[str, list[str]] = {}
+    for file in files:
+        is_shard = file.name.endswith(SHARD_SUFFIXES)
+        series.setdefault(re.sub(r"\d+(?=\D*$)", "", file.url) if is_shard else file.url, []).append(file.url)
+    sizes = [(_size(urls[0]), len(urls)) for urls in series.values()]
+    return None if any(size is None for size, _ in sizes) else sum((size or 0) * count for size, count in sizes)
+
+
+def _pause(state: RetryCallState, first: float) -> float:
+    """As long as the server asks for, and otherwise twice as long each time."""
+    response = getattr(state.outcome and state.outcome.exception(), "response", None)
+    with suppress(InvalidHeader):
+        if response is not None and (asked := response.headers.get("Retry-After")):
+            return min(Retry().parse_retry_after(asked), LONGEST_PAUSE)
+    return float(wait_exponential(first)(state))
 
 
 def _require_no_clash(file: RemoteFile, unpacked: Path, folder: Path) -> None:
@@ -93,7 +160,7 @@ def _install(file: RemoteFile, part: Path, folder: Path) -> None:
 
 def _attempt(file: RemoteFile, folder: Path) -> None:
     part = folder / f".download.{file.label}"
-    declared = _receive(file.url, part)
+    declared = _receive_from_hub(on_hub, part) if (on_hub := _hub_file(file.url)) else _receive(file.url, part)
     try:
         if expected := file.sha256 or declared:
             with part.open("rb") as stream:
@@ -115,7 +182,7 @@ def fetch(file: RemoteFile, folder: Path, pause: float = 1.0) -> None:
     retrying = Retrying(
         retry=retry_if_exception_type(passing),
         stop=stop_after_attempt(ATTEMPTS),
-        wait=wait_exponential(pause),
+        wait=lambda state: _pause(state, pause),
         before_sleep=lambda state: log.info("trying again: %s", state.outcome and state.outcome.exception()),
         reraise=True,
     )

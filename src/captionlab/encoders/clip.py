@@ -48,6 +48,14 @@ def prefix_tree(tokens: list[list[int]]) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(nodes), torch.tensor(homes)
 
 
+def name_for(name: str, tag: str) -> str:
+    """Of a model's two variants, the one with the activation that these weights were trained with."""
+    weights, plain = open_clip.get_pretrained_cfg(name, tag), name.removesuffix("-quickgelu")
+    if not weights or not open_clip.get_model_config(f"{plain}-quickgelu"):
+        return name
+    return f"{plain}-quickgelu" if weights.get("quick_gelu") else plain
+
+
 class Clip:
     """Unit-length image and caption vectors. `pretrained` is an open_clip tag or a weights file."""
 
@@ -56,8 +64,7 @@ class Clip:
         tag = open_clip.get_pretrained_cfg(name, pretrained)
         if config is None or not (tag or Path(pretrained).is_file()):
             raise CaptionlabError(f"open_clip has no model {name!r} with the tag or weights file {pretrained!r}.")
-        if tag and tag.get("quick_gelu", False) != config.get("quick_gelu", False):
-            right = f"{name}-quickgelu" if tag.get("quick_gelu") else name.removesuffix("-quickgelu")
+        if (right := name_for(name, pretrained)) != name:
             raise CaptionlabError(f"{name} has the wrong activation for the {pretrained!r} weights: use {right}.")
         try:
             with _SkipRandomInit():
@@ -78,8 +85,11 @@ class Clip:
         pixels = torch.stack(runtime.each(self.preprocess, pictures)).to(runtime.device())
         if not grid:
             return np.asarray(self.model.encode_image(pixels, normalize=True).cpu())
-        if not isinstance(tower := self.model.visual, open_clip.transformer.VisionTransformer):
-            raise CaptionlabError("`grid` needs one of open_clip's own vision transformers, such as ViT-B-32.")
+        if not isinstance(tower := self.model.visual, open_clip.transformer.VisionTransformer) or tower.attn_pool:
+            raise CaptionlabError(
+                "`grid` needs one of open_clip's own vision transformers, such as ViT-B-32, and not CoCa's: its "
+                "patches never reach the space of its vectors."
+            )
         found = tower.forward_intermediates(pixels, 1, normalize_intermediates=True, output_fmt="NLC")
         return with_patches(found["image_features"], found["image_intermediates"][0] @ tower.proj, grid)
 

@@ -12,8 +12,9 @@ from captionlab.files import read_json, write_json
 from captionlab.jobs.job import Job, named_files
 from captionlab.jobs.watch import dataset_files
 from captionlab.progress import log
+lazy from captionlab.data.download import download_size
 lazy from captionlab.data.listing import Listing
-lazy from captionlab.data.remote import needed_files
+lazy from captionlab.data.remote import RemoteFile, needed_files
 lazy from captionlab.data.scenes import draw_scenes
 lazy from captionlab.data.shared_downloads import fetch_shared
 lazy from captionlab.data.sources import list_source
@@ -27,7 +28,7 @@ class Fetch(Job):
 
     dataset: str
 
-    fills_watched = True
+    fills_watched = downloads = True
 
     @property
     def name(self) -> str:
@@ -42,8 +43,14 @@ class Fetch(Job):
     def watched(self) -> list[Path]:
         return [self.study.folder(self.dataset)]
 
+    def missing(self) -> list[RemoteFile]:
+        folder = self.study.folder(self.dataset)
+        return [file for file in needed_files(self.settings()) if not (folder / file.provides).exists()]
+
     def run(self) -> None:
         files = needed_files(self.settings())
+        if len(missing := self.missing()) > 1 and (size := download_size(missing)):
+            log.info("%d files to fetch, about %.1f GB", len(missing), size / 1e9)
         for file in files:
             fetch_shared(file, self.study.folder(self.dataset))
         write_json(self.drafts[self.outputs()[0]], [file.provides for file in files])

@@ -39,6 +39,7 @@ class Job:
     runs_network = False  # If so, it gets the study's threads and a GPU.
     stored = False  # Whether outputs that are replaced are kept, for when their settings come back.
     fills_watched = False  # Whether it writes into what it watches, so that its fingerprint is taken afterwards.
+    downloads = False  # If so, it runs where Snakemake does: a cluster's nodes often have no network.
     priority = 0
 
     @property

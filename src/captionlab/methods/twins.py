@@ -19,7 +19,7 @@ class SharedStartSettings(AgentSettings):
 
 @register("shared_start")
 class SharedStart(Joint):
-    """Its decoder learns the language alone: every caption goes with the same image, which therefore tells nothing."""
+    """Its decoder learns the language alone: every caption goes with one training image, which so tells nothing."""
 
     Settings = SharedStartSettings
     rival = False
@@ -30,7 +30,8 @@ class SharedStart(Joint):
 
     @classmethod
     def train(cls, task: Task) -> Agent:
-        train, val = (Pairs(0 * own.rows, own.captions) for own in (task.pairs("pretrain"), task.pairs("val")))
+        pairs = task.pairs("pretrain"), task.pairs("val")
+        train, val = (Pairs(0 * own.rows + pairs[0].rows[0], own.captions) for own in pairs)
         return pretrain(task, train, val, task.settings.epochs)
 
 

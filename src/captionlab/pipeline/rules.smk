@@ -39,6 +39,7 @@ for job in wiring.graph.jobs.values():
             [output_of(job, path) for path in (*job.outputs(), job.receipt)],
         log:
             str(job.log),
+        localrule: job.downloads
         priority: job.priority
         threads: wiring.threads(job)
         resources:

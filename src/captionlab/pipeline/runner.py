@@ -22,6 +22,7 @@ from captionlab.jobs.job import Job, digests
 from captionlab.jobs.layout import Layout
 from captionlab.modelfiles import REMOTE_CODE
 from captionlab.pipeline import locks, store
+from captionlab.pipeline.gpus import claim_gpus
 from captionlab.pipeline.origin import made_by
 from captionlab.pipeline.settings import PARAMS, load_study
 from captionlab.progress import log
@@ -30,6 +31,7 @@ from captionlab.study.settings import Study
 
 # Snakemake names its merged settings here, and holds the study's lock itself.
 SETTINGS_VARIABLE = "CAPTIONLAB_SETTINGS"
+LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 
 
 def _start_log(job: Job, place: str = "") -> None:
@@ -53,8 +55,14 @@ def _configure(study: Study) -> None:
 
 
 def _run(job: Job) -> None:
-    if job.study.compute.gpus and job.runs_network and not torch.cuda.is_available():
-        raise CaptionlabError("compute.gpus asks for a GPU, and PyTorch finds none. Set it to 0 to use the CPU.")
+    if job.study.compute.gpus and job.runs_network:
+        try:
+            torch.cuda.init()
+        except (RuntimeError, AssertionError) as error:  # It says if the driver is too old for this build of torch.
+            raise CaptionlabError(
+                f"compute.gpus asks for a GPU, and PyTorch finds none that it can use: {error!s:.300} "
+                "Set it to 0 to use the CPU."
+            ) from None
     with REMOTE_CODE.set(job.study.trust_remote_code):
         job.run()
 
@@ -64,7 +72,7 @@ def _run_rank(rank: int, plugins: list[Path], pickled: bytes, port: int) -> None
     job = pickle.loads(pickled)
     world = str(job.study.compute.processes)
     os.environ |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "RANK": str(rank), "LOCAL_RANK": str(rank)}
-    os.environ |= {"WORLD_SIZE": world, "LOCAL_WORLD_SIZE": world, "GLOO_SOCKET_IFNAME": "lo"}
+    os.environ |= {"WORLD_SIZE": world, "LOCAL_WORLD_SIZE": world, "GLOO_SOCKET_IFNAME": LOOPBACK}
     state = accelerate.PartialState(cpu=not job.study.compute.gpus)
     if rank == 0:
         _start_log(job)
@@ -126,6 +134,8 @@ def run_job(name: str) -> None:
     study = Study.model_validate(read_json(Path(merged))) if merged else load_study([PARAMS])
     if not (job := Graph(Layout(study)).jobs.get(name)):
         raise CaptionlabError(f"The study has no job {name!r}. If dvc.yaml names it, run `captionlab sync`.")
+    if study.compute.gpus and job.runs_network:
+        claim_gpus(job.processes)
     with ExitStack() as stack:
         for lock in [f"job-{name}"] if merged else ["study", f"job-{name}"]:
             stack.callback(locks.hold(study.name, lock).release)

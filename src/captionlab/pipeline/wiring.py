@@ -81,4 +81,4 @@ class Wiring:
     def resources(self, job: Job) -> dict[str, int]:
         compute = self.study.compute
         gpus = {"gpu": job.processes} if compute.gpus and job.runs_network else {}
-        return {"mem_mb": compute.memory_mb, "runtime": compute.minutes} | gpus
+        return {"mem_mb": compute.memory_mb, "runtime": compute.minutes, "nodes": 1} | gpus

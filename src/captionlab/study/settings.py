@@ -1,5 +1,6 @@
 """A whole study. Only `name`, `datasets` and one system are needed."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -21,6 +22,12 @@ MetricName = Annotated[str, AfterValidator(METRICS.known)]
 Target = Literal["fusion_comparison", "diffusion_comparison"]
 UNUSED_BY_FINETUNE = {"proposals", "judge", "judge_temperature", "adapter_lr", "image_adapter_lr", "image_decoder_lr"}
 TABLE_1 = ["bleu4", "meteor", "rouge_l", "cider", "bertscore", "dist1", "self_bleu", "div4", "length", "clip_s"]
+
+
+def _origin() -> Path:
+    """`dvc exp run --temp` and `--queue` work in a copy of the study, which lacks the datasets."""
+    root = Path(os.environ.get("DVC_ROOT", ""))
+    return root if root.is_absolute() and Path.cwd().is_relative_to(root.resolve() / ".dvc/tmp") else Path()
 
 
 class AgentEntry(AgentSettings):
@@ -125,7 +132,7 @@ class Study(Section):
     def folder(self, dataset: str) -> Path:
         """The folder that holds a dataset's files."""
         path = self.datasets[dataset].path
-        return self.data_root / path if path else Path("data", self.name, "scenes", dataset)
+        return _origin() / self.data_root / path if path else Path("data", self.name, "scenes", dataset)
 
     def datasets_for(self, role: str) -> tuple[str, ...]:
         """Those that are for nothing else."""

@@ -16,6 +16,7 @@ from captionlab.captioners.loading import refusing, require_memory
 from captionlab.captioners.pretrained.settings import Usage
 from captionlab.errors import CaptionlabError
 from captionlab.files import read_json
+from captionlab.kernels import has_bfloat16
 from captionlab.modelfiles import DESCRIPTION, REMOTE_CODE, require_format
 
 ADAPTER = "adapter_config.json"
@@ -23,8 +24,7 @@ WORKING_MEMORY = 1.25  # With LoRA, it needs this many times the memory of its w
 
 
 def _dtype() -> torch.dtype:
-    on_gpu = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if on_gpu else torch.float32
+    return torch.bfloat16 if torch.cuda.is_available() and has_bfloat16() else torch.float32
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""`captionlab plan`: what a run would do, and about what it would cost."""
