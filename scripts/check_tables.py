@@ -44,7 +44,9 @@ def compare(committed: Path, new: Path) -> list[str]:
 
 def write_tables(name: str, folder: Path) -> list[Path]:
     """From whichever of the study's scores are in results/NAME. Returns the files, within `folder`."""
-    layout = Layout(load_study([PARAMS if name == "demo" else Path(f"workflow/presets/{name}.yaml")]))
+    study = load_study([PARAMS if name == "demo" else Path(f"workflow/presets/{name}.yaml")])
+    played = {key: own for key, own in study.fusion.ablations.items() if Layout(study).scores(key, 0, "val").exists()}
+    layout = Layout(study.changed(fusion=study.fusion.changed(ablations=played)))
     marks = {"fusion_comparison": "costs.csv", "diffusion_comparison": "sweep-masked.parquet"}
     graph = Graph(layout, [target for target, mark in marks.items() if (layout.results / "scores" / mark).exists()])
     tables = graph.jobs["tables"]

@@ -1,4 +1,7 @@
-"""Writes the README's figures from results/small and results/gpt2. With --check, fails if they have drifted."""
+"""Writes the README's figures from results/small and results/gpt2, and the manual's glossary from the report's.
+
+With --check, fails if they have drifted.
+"""
 
 import re
 import sys
@@ -6,10 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from captionlab.files import write_text
 from captionlab.report.grid import Grid
 from captionlab.report.layouts import seed_counts, shown
 from captionlab.report.published import published
 from captionlab.report.results import select
+from captionlab.report.terms import glossary
 from captionlab.report.verdicts import INCONCLUSIVE, NOT_TESTED, OF_CLAIMS
 
 README, SMALL, GPT2 = Path("README.md"), Path("results/small/tables"), Path("results/gpt2/tables")
@@ -58,10 +63,17 @@ def headlines() -> str:
     return "\n".join(parts)
 
 
+def terms() -> str:
+    rows = sorted(map(list, glossary().items()), key=lambda row: row[0].lower())
+    return "# Glossary\n\n" + Grid("The report explains these where they appear", ["Term", "Meaning"], rows).markdown()
+
+
 if __name__ == "__main__":
-    text = README.read_text(encoding="utf-8")
-    before, _, after = re.split(r"(?s)(?<=<!-- headlines -->\n)(.*)(?=<!-- end -->)", text)
-    if sys.argv[1:] != ["--check"]:
-        README.write_text(before + headlines() + after, encoding="utf-8")
-    elif before + headlines() + after != text:
-        sys.exit("The README's figures are not those in results. Run `./run python scripts/headlines.py`.")
+    before, _, after = re.split(
+        r"(?s)(?<=<!-- headlines -->\n)(.*)(?=<!-- end -->)", README.read_text(encoding="utf-8")
+    )
+    for path, text in {README: before + headlines() + after, Path("docs/glossary.md"): terms()}.items():
+        if sys.argv[1:] != ["--check"]:
+            write_text(path, text)
+        elif path.read_text(encoding="utf-8") != text:
+            sys.exit(f"{path} has drifted from its source. Run `./run python scripts/headlines.py`.")

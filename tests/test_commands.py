@@ -1,17 +1,19 @@
 """`train` and `fuse` from an empty folder, and a transformers model as an agent of a study."""
 
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import COMPACT, set_params, sh, write
+from helpers import COMPACT, ROOT, set_params, sh, write
 from tiny_models import tiny_vlm
 
 from captionlab import Captioner
 from captionlab.cli import main
+from captionlab.data.recognise import recognise
 from captionlab.data.scenes import draw_scenes
 from captionlab.digests import path_digest
 from captionlab.jobs.graph import Graph
@@ -59,6 +61,21 @@ def test_two_folders_become_one_model_that_captions_both(capsys):
     assert "has been edited" in capsys.readouterr().err
 
 
+@pytest.mark.slow
+def test_the_tutorial_runs_as_it_is_written():
+    for name, domain in (("pets", "album"), ("maps", "chart")):
+        draw_scenes(Path(".drawn", name), domain, {"train": 58, "val": 1, "test": 1}, domain)
+        pictures, captions = recognise(Path(".drawn", name).resolve()).sample(60)
+        for number, (picture, own) in enumerate(zip(pictures, captions, strict=True)):
+            picture.save(write(f"{name}/{name}{number}.txt", "\n".join(own)).with_suffix(".jpg"))
+    for command in re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text()):
+        sh(f"set -e\n{command}")
+    said = json.loads(Path("captions.json").read_text())
+    right = [caption in Path(name[:4], name).with_suffix(".txt").read_text().lower() for name, caption in said.items()]
+    assert len(said) == 120 and all(said.values())
+    assert sum(right[:60]) > 20 and sum(right[60:]) > 10
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -103,3 +120,19 @@ def test_a_transformers_model_plays_every_game_beside_a_compact_agent():
         assert len(weights - {None}) == len(methods)
     assert len(json.loads(Path("results/s/captions/mhcg-album/shop.test.json").read_text())) == 2
     assert "Fused with shop by `mhcg`" in Path("results/s/models/mhcg-album/README.md").read_text()
+
+
+def test_two_files_of_one_name_are_scored_under_their_paths(capsys):
+    for name, caption in (
+        ("a/test", "a cat"),
+        ("b/test", "one black dog"),
+        ("b/other", "cat"),
+        ("references", "a cat"),
+    ):
+        write(f"{name}.json", {"1.jpg": caption})
+    run("score a/test.json b/test.json b/other.json --references references.json --metrics length --json")
+    assert json.loads(capsys.readouterr().out) == {
+        "a/test.json": {"length": 2},
+        "b/test.json": {"length": 3},
+        "other": {"length": 1},
+    }

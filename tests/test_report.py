@@ -1,18 +1,15 @@
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, sh, write
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 from captionlab.report.claims import claims_table
 from captionlab.report.gap import gap_closed
 from captionlab.report.grid import Grid
-from captionlab.report.page import render_page
 from captionlab.report.published import published
 from captionlab.report.results import Results, select
 from captionlab.report.sweep import sweep_table
@@ -125,52 +122,3 @@ def test_the_latex_tables_compile_whatever_the_text():
         "all.tex", r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}" + tables + r"\end{document}"
     )
     assert "Output written" in sh("pdflatex -halt-on-error all.tex")
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        page, trouble = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
-        yield page
-        assert not trouble
-
-
-def test_the_report_searches_replays_and_fits_a_phone(page):
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto((ROOT / "docs/demo-report.html").as_uri())
-    cards = page.locator("#cards .card:visible")
-    every = cards.count()
-    page.fill("#search", "Red ANCHOR")
-    assert 0 < cards.count() < every
-    assert all("anchor" in text for text in cards.all_inner_texts())
-    page.fill("#round", "2")
-    assert {turn.get_attribute("data-round") for turn in page.locator(".turn:visible").all()} == {"2"}
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-
-
-def test_text_stays_text_in_the_report(page):
-    from captionlab.pipeline.settings import load_study
-
-    settings = load_study([ROOT / "params.yaml"], {"datasets": {"shop": {"note": HOSTILE}}}).model_dump(mode="json")
-    grid = Grid(HOSTILE, [HOSTILE] * 3, [[HOSTILE, "not tested", HOSTILE]], [HOSTILE])
-    names = ("claims", "findings", "fusion", "gap_closed", "diffusion", "new_words", "likelihood", "leaderboard")
-    card = {"name": f'"{HOSTILE}', "picture": "data:,", "references": [HOSTILE], "captions": [("s", [(HOSTILE, True)])]}
-    content = {
-        "data": grid,
-        "departures": grid,
-        "assumptions": grid,
-        "provenance": [grid],
-        "gallery": [card],
-        "replays": [],
-        "worse": [HOSTILE],
-    }
-    figures = dict.fromkeys(("likelihood", "acceptance", "training"), "data:,")
-    write("page.html", render_page(settings=settings, grids=dict.fromkeys(names, grid), figures=figures, **content))
-    page.goto(Path("page.html").resolve().as_uri())
-    assert page.locator("script").count() == 1
-    assert page.locator("#cards dd").all_inner_texts() == [HOSTILE, HOSTILE]

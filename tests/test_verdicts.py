@@ -171,6 +171,16 @@ def test_an_unknown_setting_or_a_changed_default_is_our_guess():
     assert not is_listed("game.new", 30)
 
 
+def test_departures_include_the_encoders_and_bertscores_model():
+    rows = {
+        name: (here, paper)
+        for name, here, paper, _ in departures(load_study([ROOT / "workflow/presets/small.yaml"]).model_dump())
+    }
+    assert rows["agents.web.encoder"] == ("ViT-B-32-quickgelu/openai", "ViT-B-16-quickgelu/openai")
+    assert rows["scoring.bertscore_model"] == ("roberta-base", "roberta-large")
+    assert "blip" in rows["diffusion.encoder"][1] and "agents.coco.encoder" not in rows
+
+
 def test_departures_and_assumptions_name_each_values_source():
     changes = {"game": {"rounds": 5, "monitored": 9}, "diffusion": {"sampling": {"steps": 20}}}
     settings = load_study([ROOT / "workflow/presets/paper.yaml"], changes).model_dump()

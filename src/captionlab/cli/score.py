@@ -3,9 +3,9 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from pathlib import Path
 
-from captionlab.errors import CaptionlabError
 from captionlab.metrics.metric import METRICS, metric_options
 lazy from captionlab.metrics.api import score
 lazy from captionlab.report.console import describe, require_free, save_scores
@@ -35,9 +35,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    systems = {path.stem: path for path in args.candidates}
-    if len(systems) < len(args.candidates):
-        raise CaptionlabError("Two candidate files have the same name, and a system is named after its file.")
+    files = list(dict.fromkeys(args.candidates))
+    stems = Counter(path.stem for path in files)
+    systems = {path.stem if stems[path.stem] == 1 else path.as_posix(): path for path in files}
     if args.output:
         require_free(args.output)
     keys = ["id_column", "caption_column", "reference_column", "language", *metric_options()]

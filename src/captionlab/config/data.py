@@ -48,6 +48,7 @@ class Source(Section):
     id_column: str | None = None
     caption_column: str | None = None
     split_column: str | None = None
+    category_column: str | None = None
     language: Annotated[str, AfterValidator(language_code)] | None = None
     encoder: Name | None = None
     objects: Objects | None = None

@@ -10,7 +10,8 @@ lazy from captionlab.config import Source
 lazy from captionlab.data.listing import Item, Listing
 
 COMMON_KEYS = (
-    "path", "annotations", "images", "id_column", "caption_column", "split_column", "encoder", "objects", "download",
+    "path", "annotations", "images", "id_column", "caption_column", "split_column", "category_column", "encoder",
+    "objects", "download",
 )  # fmt: skip
 
 

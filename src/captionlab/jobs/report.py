@@ -12,13 +12,14 @@ from captionlab.jobs.job import Job
 from captionlab.jobs.tables import TABLES, Tables, table_files
 from captionlab.study.departures import assumptions, departures
 lazy from captionlab.data.manifest import Manifest
-lazy from captionlab.report.changes import worse
 lazy from captionlab.report.drawing import drawing_grid
 lazy from captionlab.report.gallery import Thumbnails, data_uri, gallery, replays
 lazy from captionlab.report.grid import Grid, read_table
+lazy from captionlab.report.groups import groups_grid
 lazy from captionlab.report.page import data_grid, render_page
 lazy from captionlab.report.provenance import provenance, provenance_grids
 lazy from captionlab.report.results import Results
+lazy from captionlab.report.summary import chart, findings, rankings
 lazy from captionlab.report.tables import shaped_tables
 
 
@@ -62,8 +63,10 @@ class Report(Job):
         }
         known = {agent: pictures[agent].manifest.pretraining_words() for agent in results.agents}
         receipts = {path.stem: read_json(path) for path in self.receipts}
-        grids = shaped_tables(results, tables, [], self.tables.settings()["benchmarks"])
+        of_tables = self.tables.settings()
+        grids = shaped_tables(results, tables, of_tables["notes"], of_tables["benchmarks"])
         grids |= {path.stem: drawing_grid(read_table(path)) for path in self.drawing}
+        ranked = rankings(results)
         text = render_page(
             settings=settings,
             data=data_grid(read_json(self.layout.results / "data.json")),
@@ -78,8 +81,16 @@ class Report(Job):
                 assumptions(settings),
             ),
             grids=grids,
-            worse=worse(tables["changes"]) if "changes" in tables else [],
-            figures={path.stem: data_uri(path.read_bytes(), "png") for path in self.figures},
+            findings=findings(results, ranked, tables),
+            chart=chart(ranked),
+            winners={dataset: next(iter(ranking)) for dataset, ranking in ranked.items()},
+            groups=[
+                groups_grid(results, name, own.categories)
+                for name, own in pictures.items()
+                if name in ranked and own.categories
+            ],
+            targets=sorted(self.tables.parts & {"fusion_comparison", "diffusion_comparison"}),
+            figures={path.stem: data_uri(path.read_bytes(), "image/png") for path in self.figures},
             gallery=gallery(results, pictures, known),
             replays=replays(results, pictures, known),
             provenance=provenance_grids(receipts, results.signatures),

@@ -39,8 +39,8 @@ for job in wiring.graph.jobs.values():
             [output_of(job, path) for path in (*job.outputs(), job.receipt)],
         log:
             str(job.log),
-        localrule: job.downloads
         priority: job.priority
+        localrule: job.downloads
         threads: wiring.threads(job)
         resources:
             **wiring.resources(job),

@@ -5,6 +5,7 @@ from typing import Any
 from captionlab.report.grid import Grid
 
 Receipts = dict[str, dict[str, Any]]  # By job.
+NAMES = {"commit": "the study's commit", "captionlab_commit": "captionlab's commit"}
 
 
 def provenance(receipts: Receipts) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def provenance_grids(receipts: Receipts, signatures: dict[str, dict[str, str]]) 
     for receipt in receipts.values():
         for what, value in receipt["made_by"].items():
             versions.setdefault(what, {})[value or "none"] = None
-    facts = [[what, "; ".join(values)] for what, values in versions.items()]
+    facts = [[NAMES.get(what, what), "; ".join(values)] for what, values in versions.items()]
     facts += [[path, digest] for path, digest in receipts["split"]["outputs"].items() if path.endswith(".parquet")]
     costs = [
         [name, f"{own['seconds']:.0f}", str(own["peak_mb"]), own["fingerprint"][:12]] for name, own in receipts.items()

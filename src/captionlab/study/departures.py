@@ -9,7 +9,11 @@ from captionlab.captioners.diffusion.settings import Denoiser, Denoising
 from captionlab.config import Sampling
 from captionlab.methods.game.settings import Game
 from captionlab.study.sections import PUBLISHED
-from captionlab.study.sources import DESCRIBED, PRINTED, source_of
+from captionlab.study.sources import CODE, DESCRIBED, GUESS, PRINTED, source_of
+
+AGENT_ENCODERS = {"cc3m": "ViT-B-16-quickgelu/openai", "coco": "ViT-B-32-quickgelu/openai"}
+BLIP = "Salesforce/blip-itm-base-coco"
+GAME_BERTSCORE, DIFFUSION_BERTSCORE = "roberta-large", "microsoft/deberta-xlarge-mnli"
 
 
 def _flat(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -65,10 +69,36 @@ def _settings(settings: dict[str, Any]) -> Iterator[Setting]:
             yield Setting(name + key, value, default, source_of(general + key, default), overrides)
 
 
+def _models(settings: dict[str, Any]) -> Iterator[list[str]]:
+    """As `departures`, for the encoders and for BERTScore's model."""
+    scoring, encoders = settings["scoring"], settings["encoders"]
+
+    def encoder(named: str | None, dataset: str | None) -> str:
+        usual = settings["datasets"].get(dataset, {}).get("encoder") or scoring["clip"]
+        first = next((name for name, own in encoders.items() if own["pretrained"]), next(iter(encoders)))
+        own = encoders[named or usual or first]
+        return "/".join(filter(None, [own["model"], own["pretrained"]]))
+
+    for number, (name, agent) in enumerate(settings["agents"].items()):
+        paper = AGENT_ENCODERS.get(settings["datasets"][name]["benchmark"], list(AGENT_ENCODERS.values())[number % 2])
+        yield [f"agents.{name}.encoder", encoder(agent["encoder"], name), paper, CODE]
+    if len(settings["agents"]) > 1:
+        yield ["scoring.bertscore_model", scoring.get("bertscore_model", GAME_BERTSCORE), GAME_BERTSCORE, CODE]
+    if diffusion := settings["diffusion"]:
+        yield [
+            "diffusion.encoder",
+            encoder(diffusion["encoder"], diffusion["dataset"]),
+            BLIP,
+            f"BLIP is {DESCRIBED}; the variant is {GUESS}",
+        ]
+        yield ["scoring.diffusion_bertscore_model", scoring["diffusion_bertscore_model"], DIFFUSION_BERTSCORE, GUESS]
+
+
 def departures(settings: dict[str, Any]) -> list[list[str]]:
     """Rows of setting, value here, default, and the default's source."""
     changed = (own for own in _settings(settings) if own.overrides or own.value != own.default)
-    return [[own.name, str(own.value), str(own.default), own.source] for own in changed]
+    models = [row for row in _models(settings) if row[1] != row[2]]
+    return models + [[own.name, str(own.value), str(own.default), own.source] for own in changed]
 
 
 def assumptions(settings: dict[str, Any]) -> list[list[str]]:

@@ -4,6 +4,8 @@ import os
 import posixpath
 from pathlib import Path
 
+import pyarrow as pa
+
 from captionlab.config import Source
 from captionlab.data import columns
 from captionlab.data.annotations import Annotations, read_table, require_columns
@@ -12,7 +14,7 @@ from captionlab.data.ids import Lookup, identity, without_roots
 from captionlab.data.listing import Item, Listing
 from captionlab.data.names import folder_split
 from captionlab.data.pictures import find_pictures
-from captionlab.data.table import Choices
+from captionlab.data.table import Choices, Table
 from captionlab.errors import CaptionlabError
 from captionlab.registry import register
 
@@ -48,6 +50,14 @@ def _folder_splits(files: list[str], images: Path) -> list[str]:
     return found if "train" in found else ["train"] * len(files)
 
 
+def _categories(table: Table, named: str | None) -> list[str]:
+    """Each row's, or none if the table has no such column."""
+    found = columns.named(table, named or "category")
+    if named and not found:
+        raise CaptionlabError(f"There is no column {named!r}: {table.origin} has {list(table.columns)[:12]}.")
+    return ["" if value is None else str(value).strip() for value in table.columns[found[0]]] if found else []
+
+
 def list_annotated(source: Source, folder: Path) -> Listing:
     choices = Choices(source.id_column, source.caption_column, source.split_column, source.language)
     table = read_table(folder / (source.annotations or "dataset.json"), choices)
@@ -64,6 +74,10 @@ def list_annotated(source: Source, folder: Path) -> Listing:
             raise CaptionlabError(f"{table.where(row)}: {name!r} is in both the splits {item.split!r} and {split!r}.")
         item.captions += annotations.captions[row]
     listing = Listing.of(items.values())
+    if categories := _categories(table, source.category_column):
+        first = dict(zip(map(identity, reversed(ids)), reversed(categories), strict=True))
+        own = [first[identity(name)] for name in listing.table["id"].to_pylist()]
+        listing.table = listing.table.append_column("category", pa.array(own, pa.string()))
     listing.notes = [note.replace(table.origin, source.annotations or "") for note in annotations.notes]
     return listing
 
@@ -71,7 +85,7 @@ def list_annotated(source: Source, folder: Path) -> Listing:
 @register("table")
 class CaptionTable(Format):
     needs = ("path", "annotations")
-    takes = ("images", "id_column", "caption_column", "split_column", "objects", "download")
+    takes = ("images", "id_column", "caption_column", "split_column", "category_column", "objects", "download")
 
     @classmethod
     def listing(cls, source: Source, folder: Path, width: int | None) -> Listing:
