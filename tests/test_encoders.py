@@ -47,7 +47,7 @@ def test_every_published_set_of_weights_can_be_named():
 
 def test_coca_has_no_grid(clip, monkeypatch):
     tower = open_clip.transformer.VisionTransformer(224, 112, 16, 1, 2, 1.0, attentional_pool=True, output_dim=16)
-    monkeypatch.setattr(clip.model, "visual", tower)
+    monkeypatch.setitem(clip.model._modules, "visual", tower)
     with pytest.raises(CaptionlabError, match="not CoCa's"):
         clip.images([Image.new("RGB", (8, 8))], grid=2)
 

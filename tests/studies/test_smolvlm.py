@@ -43,7 +43,9 @@ def test_smolvlm_captions_is_fine_tuned_and_fused():
     sh(f"captionlab fuse smol={model} near=tuned/results/train/models/retrieval --images pool --output fused")
     assert path_digest(model) == digest != path_digest(Path("fused/models/smol"))
     assert sh("dvc repro", "fused").count("Running stage") == 1  # Its check.
-    (code,) = re.findall(r"(?s)```python\n(.*?)```", Path("fused/models/smol/README.md").read_text())
+    card = Path("fused/models/smol/README.md").read_text()
+    assert "Fine-tuned on 6 pictures" in card and "Fused with near" in card
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", card)
     sh(f"python {write('use.py', code)} fused/models/smol circle.png > plain.txt")
     assert Path("plain.txt").read_text().strip() == caption("fused/models/smol")
     assert "zork" in Path("plain.txt").read_text()

@@ -9,17 +9,14 @@ import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
 
-import httpx2
-import huggingface_hub as hub
 import requests
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 from tqdm import tqdm
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
+from captionlab.data.hub import hub_file, receive_from_hub, size_on_hub
 from captionlab.data.ids import is_picture
 from captionlab.data.remote import RemoteFile
 from captionlab.data.shards import SHARD_SUFFIXES
@@ -54,41 +51,10 @@ def _receive(url: str, part: Path) -> str | None:
         return next((tag for tag in declared if re.fullmatch(r"[0-9a-f]{64}", tag)), None)
 
 
-def _receive_from_hub(file: dict[str, Any], part: Path) -> str | None:
-    """As `_receive`, by the Hub's own client, which sends the user's token and keeps to its rate limits."""
-    scratch = part.with_name(f"{part.name}.hub")
-    try:
-        downloaded = hub.hf_hub_download(**file, local_dir=scratch)
-        declared = hub.get_hf_file_metadata(hub.hf_hub_url(**file), retry_on_errors=True).etag or ""
-        Path(downloaded).replace(part)
-    except (
-        hub.errors.RepositoryNotFoundError,
-        hub.errors.RevisionNotFoundError,
-        hub.errors.RemoteEntryNotFoundError,
-    ) as error:
-        raise CaptionlabError(
-            f"The Hub refused {file['filename']}. Check `download` and HF_TOKEN. {error!s:.300}"
-        ) from None
-    except (hub.errors.LocalEntryNotFoundError, httpx2.HTTPError) as error:
-        raise requests.ConnectionError(str(error)) from None
-    finally:
-        remove(scratch)
-    return declared if re.fullmatch(r"[0-9a-f]{64}", declared) else None
-
-
-def _hub_file(url: str) -> dict[str, Any] | None:
-    hosts = "|".join(map(re.escape, ("https://huggingface.co", hub.constants.ENDPOINT)))
-    found = re.fullmatch(rf"(?:{hosts})/(datasets/)?([^/]+/[^/]+)/resolve/([^/]+)/([^?]+)(?:\?download=true)?", url)
-    if not found:
-        return None
-    named = dict(zip(("repo_id", "revision", "filename"), map(unquote, found.groups()[1:]), strict=True))
-    return named | {"repo_type": "dataset" if found[1] else "model"}
-
-
 def _size(url: str) -> int | None:
-    with suppress(requests.RequestException, httpx2.HTTPError, OSError, ValueError, KeyError):
-        if on_hub := _hub_file(url):
-            return hub.get_hf_file_metadata(hub.hf_hub_url(**on_hub)).size
+    with suppress(requests.RequestException, ValueError, KeyError):
+        if on_hub := hub_file(url):
+            return size_on_hub(on_hub)
         response = requests.head(url, headers={"Accept-Encoding": "identity"}, allow_redirects=True, timeout=10)
         response.raise_for_status()
         return int(response.headers["Content-Length"])
@@ -160,7 +126,7 @@ def _install(file: RemoteFile, part: Path, folder: Path) -> None:
 
 def _attempt(file: RemoteFile, folder: Path) -> None:
     part = folder / f".download.{file.label}"
-    declared = _receive_from_hub(on_hub, part) if (on_hub := _hub_file(file.url)) else _receive(file.url, part)
+    declared = receive_from_hub(on_hub, part) if (on_hub := hub_file(file.url)) else _receive(file.url, part)
     try:
         if expected := file.sha256 or declared:
             with part.open("rb") as stream:

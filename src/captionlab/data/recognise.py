@@ -1,5 +1,6 @@
 """The dataset that a file or a folder holds, for a command that is given no settings."""
 
+import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from captionlab.errors import CaptionlabError
 from captionlab.files import files_below
 
 TABLE_SUFFIXES = (*READERS, ".csv", ".tsv", ".txt", ".token")
+TRIED = 20  # The largest files of a folder that might hold its captions.
 PROBED = 50  # Rows that show whether a caption file's pictures are in a folder.
 
 
@@ -105,12 +107,12 @@ def _readings(folder: Path, images: Path | None, columns: dict[str, Any]) -> Ite
     beside = {file for file in files if {file.with_suffix(""), file.with_suffix("").with_suffix("")} & pictures}
     if any(file.suffix.lower() in TEXT_SUFFIXES for file in beside):
         yield _read(folder, "img2dataset", **named)
-    for file in files:
-        if file.suffix.lower() in TABLE_SUFFIXES and file not in beside and folder in file.parents[:2]:
-            try:
-                yield _caption_file(file, images, columns)
-            except CaptionlabError as error:
-                yield error
+    near = (file for file in files if file.suffix.lower() in TABLE_SUFFIXES and folder in file.parents[:2])
+    for file in heapq.nlargest(TRIED, (file for file in near if file not in beside), lambda file: file.stat().st_size):
+        try:
+            yield _caption_file(file, images, columns)
+        except CaptionlabError as error:
+            yield error
 
 
 def recognise(data: Path, images: Path | None = None, captioned: bool = True, **columns: Any) -> Found:

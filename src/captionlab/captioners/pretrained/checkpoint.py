@@ -60,6 +60,7 @@ class Checkpoint:
     base: Repository
     adapter: Repository | None
     usage: Usage
+    past: dict[str, Any]  # Of a model that we saved: how it learns, notes for its card, and its number of weights.
 
     @classmethod
     def find(cls, name: str, revision: str | None = None) -> Checkpoint:
@@ -73,12 +74,13 @@ class Checkpoint:
             raise CaptionlabError(f"{name} is no folder here, and the Hub did not give it. {error!s:.300}") from None
         described = require_format(read_json(ours), name) if ours else {}
         usage = Usage(**described.get("usage", {}))
+        past = {key: described[key] for key in ("learning", "notes", "weights") if key in described}
         if adapter:
             over = read_json(adapter)
             base = cls.find(over["base_model_name_or_path"], over.get("revision")).base
-            return cls(base, given.pinned(adapter), usage)
+            return cls(base, given.pinned(adapter), usage, past)
         if config:
-            return cls(given.pinned(config), None, usage)
+            return cls(given.pinned(config), None, usage, past)
         if "model" in described:
             return replace(cls.find(described["model"], described["revision"]), usage=usage)
         raise CaptionlabError(f"{name} is not a model: it has neither config.json nor {ADAPTER}.")

@@ -18,7 +18,7 @@ from captionlab.captioners.pretrained.model import PretrainedModel
 from captionlab.captioners.pretrained.settings import FineTuning
 from captionlab.captioners.task import Task
 from captionlab.data.album import Pictures
-from captionlab.files import read_json, write_json, write_text
+from captionlab.files import write_json, write_text
 from captionlab.training.loop import fit
 
 MOST_CAPTIONS = 5  # Of one picture in one example.
@@ -40,10 +40,9 @@ class PretrainedLearner(PretrainedModel):
 
     def __init__(self, model: str | PathLike[str], settings: FineTuning | None = None) -> None:
         checkpoint = Checkpoint.find(str(model))
-        described = read_json(path) if (path := Path(model, modelfiles.DESCRIPTION)).is_file() else {}
-        self.settings = settings or FineTuning(**described.get("learning", {}))
+        self.settings = settings or FineTuning(**checkpoint.past.get("learning", {}))
         super().__init__(replace(checkpoint, usage=checkpoint.usage.changed(**self.settings.usage())))
-        self.notes: list[str] = described.get("notes", [])  # What it has learnt from, for its card.
+        self.notes: list[str] = checkpoint.past.get("notes", [])  # What it has learnt from, for its card.
         self.can_learn = False
 
     def add_lora(self, rank: int, alpha: int, dropout: float) -> None:
