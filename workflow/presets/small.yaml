@@ -1,6 +1,6 @@
 # Real images and compact models, for two cores. Give the data's folder with --config data_root=DIR.
 name: small
-seeds: [0]
+seeds: [0, 1, 2]
 
 encoders:
   clip: {model: ViT-B-32-quickgelu, pretrained: openai, grid: 3}
@@ -38,18 +38,24 @@ agents:
     adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
     decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
 
-game:
+game: # The best of `tune.mhcg`'s trials.
   rounds: 5
-  proposals: 2
-  epochs: 2
-  decoder_lr: 5.0e-4
-  adapter_lr: 1.0e-5
+  proposals: 1
+  sampling: {temperature: 1.0}
+  epochs: 1
+  decoder_lr: 1.0e-3
+  lora_rank: 128
+  lora_alpha: 128
   lora_dropout: 0.0
-  der_dropout: true # Only z has dropout here.
-  buffer: 1000
+  der_alpha: 0.001
+  der_beta: 0.5
+  buffer: 20000
   monitored: 200
 
+finetune: {der_beta: 2.0} # The best of `tune.finetune`'s differs only in this.
+
 fusion: # for the target fusion_comparison
+  seeds: [0]
   tuned: {lr: 2.0e-3}
   game_seeds: [1, 2]
   ablations: # All but the first start from a game of one round, which halves their cost.
@@ -71,6 +77,7 @@ diffusion:
   model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 8, lr: 1.5e-3}
   sampling: {steps: 20, updates: 1, step_size: 0.1}
   comparison:
+    seeds: [0]
     model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 14, lr: 2.0e-3, weight_decay: 0.1}
     shorter: {autoregressive: 6} # Its validation loss rises after that.
     ablations:
@@ -82,7 +89,7 @@ scoring:
   bertscore_model: roberta-base
   diffusion_bertscore_model: roberta-base
 
-tune: # The trials are in results/small/tuning. The first of each is Table 6 in a shorter game, and the second has `game`'s values.
+tune: # The trials are in results/small/tuning. The first of each is Table 6 in a shorter game.
   mhcg:
     summary: gap_closed
     ranges:
