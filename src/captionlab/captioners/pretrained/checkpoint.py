@@ -74,7 +74,7 @@ class Checkpoint:
             raise CaptionlabError(f"{name} is no folder here, and the Hub did not give it. {error!s:.300}") from None
         described = require_format(read_json(ours), name) if ours else {}
         usage = Usage(**described.get("usage", {}))
-        past = {key: described[key] for key in ("learning", "notes", "weights") if key in described}
+        past: dict[str, Any] = {key: described[key] for key in ("learning", "notes", "weights") if key in described}
         if adapter:
             over = read_json(adapter)
             base = cls.find(over["base_model_name_or_path"], over.get("revision")).base
