@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -24,6 +23,7 @@ from captionlab.pipeline import locks
 from captionlab.pipeline.dvcfile import check_study
 from captionlab.pipeline.preflight import preflight
 from captionlab.pipeline.runner import bring_up_to_date
+from captionlab.pipeline.scaffold import require_git
 from captionlab.pipeline.settings import PARAMS, load_study
 from captionlab.pipeline.sync import sync_study
 from captionlab.progress import log
@@ -98,8 +98,7 @@ def run_command(
     is_new = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not is_new and not (folder / COMMAND).exists():
         raise CaptionlabError(f"{folder} exists, and is neither empty nor this command's output. Nothing was changed.")
-    if not shutil.which("git"):
-        raise CaptionlabError("DVC needs git, and there is no `git` on the PATH.")
+    require_git()
     existed, folder = folder.exists(), folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):

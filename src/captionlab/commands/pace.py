@@ -19,6 +19,7 @@ from captionlab.encoders.towers import load_tower
 from captionlab.errors import CaptionlabError
 
 TIMED_STEPS = 4
+WIDTH = 512  # Of ViT-B/32's vectors.
 
 
 def _seconds(work: Callable[[], Any]) -> float:
@@ -51,11 +52,11 @@ def encoder_pace(encoder: Encoder, found: Found) -> float:
     return _seconds(lambda: tower.images(list(pictures))) / len(pictures)
 
 
-def compact_pace(settings: AgentSettings, encoder: Encoder, captions: list[str], width: int = 512) -> float:
+def compact_pace(settings: AgentSettings, encoder: Encoder, captions: list[str]) -> float:
     """Seconds a training step."""
     count = TIMED_STEPS * settings.decoder.batch_size
     pairs = Pairs(np.zeros(len(captions), int), pa.array(captions))
-    agent, features = new_agent(settings, encoder, width, pairs, 0), np.ones((1, width), np.float32)
+    agent, features = new_agent(settings, encoder, WIDTH, pairs, 0), np.ones((1, WIDTH), np.float32)
     timed = Pairs(np.zeros(count, int), pairs.captions.take(np.random.default_rng(0).integers(len(pairs), size=count)))
     once = settings.decoder.changed(epochs=1)
     return (

@@ -14,14 +14,18 @@ TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
+def require_git() -> None:
+    if not shutil.which("git"):
+        raise CaptionlabError("DVC needs git, and there is no `git` on the PATH.")
+
+
 def create_study(folder: Path, preset: str) -> None:
     presets = {"demo": TEMPLATE / "params.yaml"} | {p.stem: p for p in sorted(TEMPLATE.glob("workflow/presets/*.yaml"))}
     if preset not in presets:
         raise CaptionlabError(f"There is no preset {preset!r}. Choose from {', '.join(presets)}.")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise CaptionlabError(f"{folder} exists and is not an empty folder.")
-    if not shutil.which("git"):
-        raise CaptionlabError("DVC needs git, and there is no `git` on the PATH.")
+    require_git()
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(presets[preset], folder / "params.yaml")
     for command in (["git", "init", "--quiet"], [sys.executable, "-m", "captionlab", "sync"]):

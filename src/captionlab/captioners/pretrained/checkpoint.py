@@ -85,6 +85,9 @@ class Checkpoint:
             return replace(cls.find(described["model"], described["revision"]), usage=usage)
         raise CaptionlabError(f"{name} is not a model: it has neither config.json nor {ADAPTER}.")
 
+    def used_as(self, changes: dict[str, Any]) -> Checkpoint:
+        return replace(self, usage=self.usage.changed(**changes))
+
     @property
     def own(self) -> Repository:
         return self.adapter or self.base

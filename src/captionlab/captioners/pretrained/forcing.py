@@ -25,13 +25,12 @@ class Forcing:
         asked = probe.inputs.get(self.key)
         self.start = None if asked is not None and torch.equal(asked, start.cpu()) else start  # If generate adds it.
         self.start_length: int = start.shape[1]
-        expected, faults = torch.stack(said.logits, 1).float(), []
+        expected = torch.stack(said.logits, 1).float()
         for way in (self._after_one_prompt, self._whole) if vision.takes_features else (self._whole,):
             self.logits = way
             if not (fault := self._fault(probe, answer, expected)):
                 return
-            faults.append(fault)
-        raise CaptionlabError(f"{self.network.name_or_path} can caption, but cannot be trained here: {faults[-1]:.300}")
+        raise CaptionlabError(f"{self.network.name_or_path} can caption, but cannot be trained here: {fault:.300}")
 
     @torch.enable_grad()
     def _fault(self, probe: Seen, answer: Tensor, expected: Tensor) -> str:

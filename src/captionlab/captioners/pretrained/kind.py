@@ -1,6 +1,5 @@
 """A pretrained model as a kind of system."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +41,11 @@ class Pretrained(Kind):
     def preflight(cls, settings: FineTuning, runs_here: bool) -> None:
         if settings.model:
             require_model(settings.model)
-            checkpoint = Checkpoint.find(settings.model)
-            replace(checkpoint, usage=checkpoint.usage.changed(**settings.usage())).require_usable(runs_here)
+            Checkpoint.find(settings.model).used_as(settings.usage()).require_usable(runs_here)
 
     @classmethod
     def copy(cls, model: Path, folder: Path, usage: dict[str, Any]) -> None:
         """Only where it is: its weights may be many gigabytes."""
-        checkpoint = Checkpoint.find(str(model))
+        checkpoint = Checkpoint.find(str(model)).used_as(usage)
         place = {"model": checkpoint.own.name, "revision": checkpoint.own.revision}
-        write_json(folder / DESCRIPTION, PRETRAINED | place | {"usage": checkpoint.usage.changed(**usage).model_dump()})
+        write_json(folder / DESCRIPTION, PRETRAINED | place | {"usage": checkpoint.usage.model_dump()})

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,7 @@ class PretrainedLearner(PretrainedModel):
     def __init__(self, model: str | PathLike[str], settings: FineTuning | None = None) -> None:
         checkpoint = Checkpoint.find(str(model))
         self.settings = settings or FineTuning(**checkpoint.past.get("learning", {}))
-        super().__init__(replace(checkpoint, usage=checkpoint.usage.changed(**self.settings.usage())))
+        super().__init__(checkpoint.used_as(self.settings.usage()))
         self.notes: list[str] = checkpoint.past.get("notes", [])  # What it has learnt from, for its card.
         self.can_learn = False
 
