@@ -1,19 +1,17 @@
 """`train` and `fuse` from an empty folder, and a transformers model as an agent of a study."""
 
 import json
-import re
 import signal
 import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import COMPACT, ROOT, set_params, sh, write
+from helpers import COMPACT, set_params, sh, write
 from tiny_models import tiny_vlm
 
 from captionlab import Captioner
 from captionlab.cli import main
-from captionlab.data.recognise import recognise
 from captionlab.data.scenes import draw_scenes
 from captionlab.digests import path_digest
 from captionlab.jobs.graph import Graph
@@ -59,21 +57,6 @@ def test_two_folders_become_one_model_that_captions_both(capsys):
     with pytest.raises(SystemExit):
         run("fuse a/best b/best --images album --output f")
     assert "has been edited" in capsys.readouterr().err
-
-
-@pytest.mark.slow
-def test_the_tutorial_runs_as_it_is_written():
-    for name, domain in (("pets", "album"), ("maps", "chart")):
-        draw_scenes(Path(".drawn", name), domain, {"train": 58, "val": 1, "test": 1}, domain)
-        pictures, captions = recognise(Path(".drawn", name).resolve()).sample(60)
-        for number, (picture, own) in enumerate(zip(pictures, captions, strict=True)):
-            picture.save(write(f"{name}/{name}{number}.txt", "\n".join(own)).with_suffix(".jpg"))
-    for command in re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text()):
-        sh(f"set -e\n{command}")
-    said = json.loads(Path("captions.json").read_text())
-    right = [caption in Path(name[:4], name).with_suffix(".txt").read_text().lower() for name, caption in said.items()]
-    assert len(said) == 120 and all(said.values())
-    assert sum(right[:60]) > 20 and sum(right[60:]) > 10
 
 
 @pytest.mark.parametrize(

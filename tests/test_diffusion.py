@@ -12,9 +12,11 @@ from transformers.models.bert.modeling_bert import BertConfig, BertLayer
 
 from captionlab.captioners.diffusion.denoiser import Network
 from captionlab.captioners.diffusion.process import Process, square_root_schedule
+from captionlab.captioners.diffusion.published import DiffusionLM
 from captionlab.captioners.diffusion.sampling import caption
 from captionlab.captioners.diffusion.settings import Denoiser, Denoising
 from captionlab.captioners.diffusion.training import load_system, train_system
+from captionlab.captioners.diffusion.vocabulary import Vocabulary
 
 TINY = Denoiser(layers=1, width=32, heads=2, dropout=0, embedding=8, length=6, epochs=350, lr=1e-2, timesteps=100)
 
@@ -60,6 +62,29 @@ def test_denoiser_layer_is_berts():
     ours.mlp[0], ours.mlp[2] = bert.intermediate.dense, bert.output.dense
     x = torch.randn(1, 6, 32)
     torch.testing.assert_close(ours(x)[0], bert(x)[0].view(6, 32))
+
+
+@pytest.mark.parametrize("rounding", ["clean", "predicted"])
+def test_the_loss_and_its_gradient_are_those_of_equation_4(rounding):
+    torch.manual_seed(0)
+    vocabulary = Vocabulary.learn(CAPTIONS, 50)
+    model = DiffusionLM("classifier", TINY.changed(rounding=rounding), ENCODER, 8, vocabulary)
+    batch = model.corrupt(tokens := vocabulary.encode(CAPTIONS, 6), image := torch.from_numpy(vectors(CAPTIONS)))
+    batch["t"] = t = torch.tensor([1, 2, 50, 100])
+    table, signal, image = model.embedding.weight, model.process.alpha_bar, model.standardise(image)
+
+    x0 = table[tokens] + (1 - signal[1]) ** 0.5 * batch["jitter"]
+    xt = signal[t, None, None] ** 0.5 * x0 + (1 - signal[t, None, None]) ** 0.5 * batch["noise"]
+    predicted = model.denoise(xt, t, image)
+    errors = torch.cat([table[tokens[:1]], x0[1:]]) - predicted
+    distances = ((x0 if rounding == "clean" else predicted)[:, :, None] - table).square().sum(3)
+    words = torch.distributions.Categorical(logits=-distances / 2).log_prob(tokens)
+    expected = (errors**2 + signal[-1] * x0**2).mean((1, 2)) - words.mean(1)
+    expected += (model.classifier(predicted).mean(1) - image).square().mean(1)
+
+    found = model.loss(**batch)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(loss.sum(), table) for loss in (found, expected)))
 
 
 def right_share(model, **settings):

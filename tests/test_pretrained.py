@@ -216,3 +216,13 @@ def test_remote_code_runs_only_when_asked_for(monkeypatch):
         Captioner("smolvlm")
     assert not Path("ran").exists()
     assert len(Captioner("smolvlm", trust_remote_code=True).caption(["0.png"])) == 1 and Path("ran").exists()
+
+
+def test_a_setting_that_is_given_replaces_the_stored_one_even_at_its_usual_value():
+    first = PretrainedLearner(tiny_vlm(), FineTuning(max_tokens=6, processor={"do_normalize": False}))
+    first.make_trainable()
+    (folder := Path("out")).mkdir()
+    first.save(folder)
+    assert PretrainedLearner(folder, FineTuning()).prompter.max_tokens == 6
+    usage = PretrainedLearner(folder, FineTuning(max_tokens=40, processor={})).checkpoint.usage
+    assert (usage.max_tokens, usage.processor) == (40, {})

@@ -11,25 +11,25 @@ datasets:
     format: embeddings
     path: web
     encoder: clip
-    pretrain: 5400
-    game: 400
-    val: 500
-    test: 1000
+    pretrain: 3600
+    game: 300
+    val: 250
+    test: 500
     note: >-
       web stands in for CC3M and is not CC3M: 12,000 web images as CLIP vectors, each with one model-labelled caption.
-      Its agent learns from 5,400 of them.
+      Its agent learns from 3,600 of them.
   coco:
     format: karpathy
     path: coco
     benchmark: coco
     annotations: dataset_coco.json
-    pretrain: 1900
-    game: 400
+    pretrain: 1250
+    game: 300
     note: >-
       coco is a sample of 7,038 COCO photographs in the Karpathy format, not the Karpathy split: 6,288 for training,
       250 for validation and 500 for the test. 3,216 training images have one caption and show mostly people, vehicles
       and animals; about 4,900 images were squashed to a square, and 252 have lower-cased captions. Its scores are
-      indicative beside published ones, not equal in kind. Its agent learns from 1,900 of the photographs.
+      indicative beside published ones, not equal in kind. Its agent learns from 1,250 of the photographs.
 
 agents:
   web:
@@ -41,48 +41,15 @@ agents:
     adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
     decoder: {language_model: distilbert/distilgpt2, epochs: 3, lr: 3.0e-4}
 
-game: # LoRA and DER++ are Table 6's.
-  rounds: 4
-  proposals: 2
-  epochs: 2
-  monitored: 200
+game: # LoRA, DER++'s weights and the rates are Table 6's. Small batches give so short a game more steps.
+  rounds: 3
+  epochs: 1
+  batch_size: 10
+  buffer: 1000
+  monitored: 100
 
-evaluation: {temperature: 0, beams: 3}
+evaluation: {temperature: 0}
 
 scoring:
   clip: clip
-  fusion: [bleu4, meteor, cider, bertscore, clip_s, pac_s, refpac_s, siglip_s]
-  bertscore_model: roberta-base
-
-tune:
-  pretrain:
-    ranges:
-      agents.web.decoder.lr: [1.0e-4, 3.0e-4, 1.0e-3]
-      agents.coco.decoder.lr: [1.0e-4, 3.0e-4, 1.0e-3]
-    first: [[1.0e-4, 1.0e-4], [3.0e-4, 3.0e-4], [1.0e-3, 1.0e-3]]
-  mhcg:
-    summary: gap_closed
-    ranges:
-      game.decoder_lr: [1.0e-4, 1.0e-3]
-      game.sampling.temperature: [0.3, 0.7]
-      game.der_dropout: [false, true]
-    first:
-      - [1.0e-4, 0.7, true]
-      - [1.0e-4, 0.7, false]
-      - [1.0e-4, 0.3, false]
-      - [1.0e-3, 0.7, false]
-      - [1.0e-3, 0.3, false]
-      - [1.0e-3, 0.3, true]
-  finetune:
-    summary: gap_closed
-    ranges:
-      finetune.decoder_lr: [1.0e-4, 1.0e-3]
-      finetune.sampling.temperature: [0.3, 0.7]
-      finetune.der_dropout: [false, true]
-    first:
-      - [1.0e-4, 0.7, true]
-      - [1.0e-4, 0.7, false]
-      - [1.0e-4, 0.3, false]
-      - [1.0e-3, 0.7, false]
-      - [1.0e-3, 0.3, false]
-      - [1.0e-3, 0.3, true]
+  fusion: [bleu4, meteor, cider, clip_s, siglip_s]

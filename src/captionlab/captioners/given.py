@@ -4,23 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from captionlab.captioners.pretrained.settings import UsageChanges
 from captionlab.captioners.protocol import Kind, kind_of
-from captionlab.config.base import Count, Section
 from captionlab.modelfiles import require_model
 from captionlab.registry import register
 lazy from captionlab.captioners.task import Task
 
 
-class GivenSettings(Section):
-    """All but `model` are for a transformers model, and stay its own unless they are given."""
+class GivenSettings(UsageChanges):
+    """All but `model` are for a transformers model."""
 
     model: str
-    prompt: str | None = None
-    max_tokens: Count | None = None
-    processor: dict[str, Any] | None = None
-
-    def usage(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"model"}, exclude_none=True)
 
 
 @dataclass

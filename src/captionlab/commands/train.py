@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from captionlab.captioners.clipcap.settings import AgentSettings
-from captionlab.captioners.pretrained.settings import FineTuning
+from captionlab.captioners.pretrained.settings import FineTuning, Usage
 from captionlab.captioners.protocol import kind_of
 from captionlab.commands.lineage import Lineage
 from captionlab.commands.pace import PretrainedPace, compact_pace, encoder_pace
@@ -92,7 +92,7 @@ def training_study(found: Found, base: str | None, minutes: float) -> dict[str, 
     if base:
         pace = PretrainedPace.of(base, found)
         systems, training = _fine_tuned(base, pace, pictures, 60 * minutes)
-        if (length := _max_tokens(captions)) > FineTuning().max_tokens:
+        if (length := _max_tokens(captions)) > Usage().max_tokens:
             systems["base"]["max_tokens"] = length
         encoding = (systems["finetuned"]["pictures"] + val + test) * pace.encoding
         if 0.9 * pictures > (enough := max(RETRIEVED, systems["finetuned"]["pictures"])):

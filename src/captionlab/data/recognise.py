@@ -24,6 +24,7 @@ from captionlab.files import files_below
 TABLE_SUFFIXES = (*READERS, ".csv", ".tsv", ".txt", ".token")
 TRIED = 20  # The largest files of a folder that might hold its captions.
 PROBED = 50  # Rows that show whether a caption file's pictures are in a folder.
+PLACE = "Put the file in their folder. `captionlab train` can also be given that folder, as --images."
 
 
 @dataclass
@@ -86,11 +87,9 @@ def _caption_file(file: Path, images: Path | None, columns: dict[str, Any]) -> F
         case [folder]:
             return _caption_file(file, folder, columns)
         case [first, second, *_]:
-            raise CaptionlabError(f"The pictures of {file} could be in {first} or in {second}. Name one with --images.")
+            raise CaptionlabError(f"The pictures of {file} could be in {first} or in {second}. {PLACE}")
     where = images or f"{file.parent} or the folders there"
-    raise CaptionlabError(
-        f"Most pictures of {file}, such as {names[0]}, are not in {where}. Say where they are with --images."
-    )
+    raise CaptionlabError(f"Most pictures of {file}, such as {names[0]}, are not in {where}. {PLACE}")
 
 
 def _readings(folder: Path, images: Path | None, columns: dict[str, Any]) -> Iterator[Found | CaptionlabError]:

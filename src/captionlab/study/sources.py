@@ -18,7 +18,7 @@ VALUES: dict[str, dict[str, Any]] = {
     PRINTED: {
         **_under("game", rounds=30, epochs=10, batch_size=40, decoder_lr=1e-4, adapter_lr=1e-6),  # Table 6
         **_under("game", der_alpha=0.05, der_beta=0.05, buffer=5000, lora_rank=8, lora_alpha=16, lora_dropout=0.1),
-        **_under("diffusion.model", vocabulary=13461, embedding=256),  # Section 4.1
+        **_under("diffusion.model", vocabulary=13461, embedding=256, rounding="clean"),  # Section 4.1 and Eq. 1
         **_under("diffusion.sampling", samples=5),
     },
     DESCRIBED: {

@@ -65,9 +65,9 @@ class DiffusionLM(WordModel):
         target = torch.where(t[:, None, None] == 1, embedded, x0)
         denoising = (predicted - target).square().mean((1, 2))
         prior = self.process.alpha_bar[-1] * x0.square().mean((1, 2))
-        logits = self.rounding_logits(x0).float().flatten(0, 1)
-        # Logits 60 nats down add nothing, and their denormal probabilities slow a CPU many times over.
-        logits = logits.clamp_min(logits.detach().amax(1, keepdim=True) - 60)
+        logits = self.rounding_logits(x0 if self.settings.rounding == "clean" else predicted).float().flatten(0, 1)
+        with torch.no_grad():  # Logits 60 nats down add nothing, and denormal probabilities slow a CPU many times over.
+            logits.clamp_min_(logits.amax(1, keepdim=True) - 60)
         rounding = F.cross_entropy(logits, tokens.flatten(), reduction="none").view_as(tokens).mean(1)
         total = denoising + prior + rounding
         return total if self.classifier is None else total + self.classifier_error(predicted, image)

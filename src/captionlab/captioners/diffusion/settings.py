@@ -66,4 +66,5 @@ class Denoising(Samples):
 
 class Denoiser(WordSettings):
     noise: Literal["square_root", "even"] = "square_root"
+    rounding: Literal["clean", "predicted"] = "clean"  # Which x_0 is rounded in the loss: Eq. 1's, or section 3.2's.
     checks: Denoising | None = None  # How the validation images are captioned for the learning curve.

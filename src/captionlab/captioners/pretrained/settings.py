@@ -15,7 +15,18 @@ class Usage(Section):
     processor: dict[str, Any] = {}  # Changes to its image processor.
 
 
-class FineTuning(Training, Usage):
+class UsageChanges(Section):
+    """Each part of `Usage` stays the model's own unless it is given."""
+
+    prompt: str | None = None
+    max_tokens: Count | None = None
+    processor: dict[str, Any] | None = None
+
+    def usage(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Usage.model_fields), exclude_none=True)
+
+
+class FineTuning(Training, UsageChanges):
     """`batch_size` counts pictures, each with all of its captions."""
 
     model: str | None = None  # A Hub id or a folder. Without it, the model of the system that it needs.
@@ -27,7 +38,3 @@ class FineTuning(Training, Usage):
     lora_rank: Count = 16
     lora_dropout: Share = 0.0
     merge: bool = False
-
-    def usage(self) -> dict[str, Any]:
-        """Those of its `Usage` that differ from the defaults. The others stay the model's own."""
-        return self.model_dump(include=set(Usage.model_fields), exclude_defaults=True)
