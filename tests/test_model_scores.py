@@ -55,14 +55,37 @@ def test_pac_s_reads_the_official_layout(clip, images):
     assert found["refpac_s"][0] == pytest.approx(2 / (1 / found["pac_s"][0] + 1), abs=1e-5)
 
 
-def test_pac_s_runs_no_code_from_its_file(images):
+def test_pac_s_plus_adds_the_factors_that_its_authors_code_does(clip, images):
+    """Attention's are taken out of CLIP's weights, so adding them, and no others, gives CLIP again."""
+    torch.manual_seed(0)
+    stored = clip.model.state_dict()
+    torch.save({"state_dict": {"text_projection": stored["text_projection"]}}, "plain.pth")
+    for key, weight in list(stored.items()):
+        if ".resblocks." in key and weight.ndim == 2:
+            down, up = torch.randn(4, weight.shape[1]) / 4, torch.randn(len(weight), 4) / 4
+            prefix = f"{key}_lora_" if key.endswith("in_proj_weight") else key.replace(".weight", ".lora_")
+            stored |= {f"{prefix}A": down, f"{prefix}B": up, key: weight - up @ down / 4 if ".attn." in key else weight}
+    stored |= {
+        "visual.conv1.conv.weight": stored.pop("visual.conv1.weight"),
+        "visual.conv1.lora_A": torch.ones(128, 96),
+    }
+    torch.save({"state_dict": stored}, "plus.pth")
+    metrics = ["clip_s", "pac_s_plus"]
+    found = score(SYSTEMS, REFERENCES, images=images, metrics=metrics, pac_plus_weights="plus.pth").per_image
+    assert found["pac_s_plus"].tolist() == pytest.approx((found["clip_s"] * 2 / 2.5).tolist(), abs=1e-4)
+    with pytest.raises(CaptionlabError, match="no LoRA weights"):
+        score(SYSTEMS, REFERENCES, images=images, metrics=["pac_s_plus"], pac_plus_weights="plain.pth")
+
+
+@pytest.mark.parametrize(("metric", "option"), [("pac_s", "pac_weights"), ("pac_s_plus", "pac_plus_weights")])
+def test_pac_s_runs_no_code_from_its_file(images, metric, option):
     class Trap:
         def __reduce__(self):
             return os.mkdir, ("sprung",)
 
     torch.save({"state_dict": Trap()}, "trap.pth")
     with pytest.raises(CaptionlabError, match="not a file of plain weights"):
-        score(SYSTEMS, REFERENCES, images=images, metrics=["pac_s"], pac_weights="trap.pth")
+        score(SYSTEMS, REFERENCES, images=images, metrics=[metric], **{option: "trap.pth"})
     assert not Path("sprung").exists()
 
 
@@ -74,6 +97,6 @@ def test_siglip_prefers_the_right_caption(images):
 def test_vectors_allow_clip_s_but_not_the_scores_that_need_pictures():
     rows = pd.DataFrame({"system": "s", "image": ["1", "2"], "samples": [["a", "b"]] * 2, "references": [["a"]] * 2})
     scorer, unlabelled = Scorer(metric_settings(list(METRICS), {})), dict.fromkeys(["chair", "chair_s"], "needs labels")
-    lacking = dict.fromkeys(["pac_s", "refpac_s", "siglip_s"], "needs pictures")
+    lacking = dict.fromkeys(["pac_s", "refpac_s", "pac_s_plus", "refpac_s_plus", "siglip_s"], "needs pictures")
     assert scorer.obstacles(Corpus(rows, clip_vectors={})) == lacking | unlabelled
     assert scorer.obstacles(Corpus(rows, picture=Image.open))["pac_s"] == "needs weights"

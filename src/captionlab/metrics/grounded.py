@@ -14,12 +14,13 @@ from captionlab.config import Section
 from captionlab.metrics.metric import Metric
 from captionlab.progress import batches, log
 from captionlab.registry import register
+lazy from captionlab.encoders import pac_plus
 lazy from captionlab.encoders.clip import Clip
 lazy from captionlab.encoders.siglip import Siglip
 lazy from captionlab.metrics.corpus import Corpus, versions
 
 PROMPT = "A photo depicts "
-WEIGHTS = {"clip_s": 2.5, "pac_s": 2.0, "siglip_s": 1.0}
+WEIGHTS = {"clip_s": 2.5, "pac_s": 2.0, "pac_s_plus": 2.0, "siglip_s": 1.0}
 
 
 def image_vectors(towers: Any, images: Sequence[str], picture: Callable[[str], Image]) -> np.ndarray:
@@ -113,19 +114,46 @@ class PacScore(ClipScore):
     class Settings(Section):
         pac_weights: Path | None = Field(None, description="PAC-S's clip_ViT-B-32.pth")
 
+    @property
+    def file(self) -> Path | None:
+        return self.settings.pac_weights
+
     def weights(self, corpus: Corpus) -> tuple[str, str]:
-        return "ViT-B-32-quickgelu", str(self.settings.pac_weights)
+        return "ViT-B-32-quickgelu", str(self.file)
 
     def stored_vectors(self, corpus: Corpus) -> None:
         return None
 
     def obstacle(self, corpus: Corpus) -> str | None:
-        return super().obstacle(corpus) or (None if self.settings.pac_weights else "needs weights")
+        return super().obstacle(corpus) or (None if self.file else "needs weights")
 
 
 @register("refpac_s")
 class RefPacScore(PacScore):
     label = "RefPAC-S"
+
+
+@register("pac_s_plus")
+class PacPlusScore(PacScore):
+    label = "PAC-S++"
+
+    class Settings(Section):
+        pac_plus_weights: Path | None = Field(None, description="PAC++_clip_ViT-B-32.pth, or the one for ViT-L-14")
+
+    @property
+    def file(self) -> Path | None:
+        return self.settings.pac_plus_weights
+
+    def weights(self, corpus: Corpus) -> tuple[str, str]:
+        return pac_plus.backbone(str(self.file)) if self.file else "", str(self.file)
+
+    def towers(self, corpus: Corpus) -> Clip:
+        return corpus.model(pac_plus.load, *self.weights(corpus))
+
+
+@register("refpac_s_plus")
+class RefPacPlusScore(PacPlusScore):
+    label = "RefPAC-S++"
 
 
 @register("siglip_s")

@@ -18,7 +18,7 @@ LIMITS = {
     **dict.fromkeys(["dist1", "self_bleu", "div4", "chair", "chair_s"], SHARE),
     **dict.fromkeys(["pixel_error", "identified", "pairwise"], SHARE),
     **dict.fromkeys(["clip_s", "refclip_s"], (0.0, 2.5)),
-    **dict.fromkeys(["pac_s", "refpac_s"], (0.0, 2.0)),
+    **dict.fromkeys(["pac_s", "refpac_s", "pac_s_plus", "refpac_s_plus"], (0.0, 2.0)),
     "bertscore": (-1.0, 1.0),
     "cider": (0.0, 10.0),
     "length": (0.0, np.inf),
