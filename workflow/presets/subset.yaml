@@ -81,8 +81,13 @@ evaluation: {temperature: 0, beams: 3}
 diffusion:
   dataset: coco
   encoder: clip
-  model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 8, lr: 1.5e-3}
-  sampling: {steps: 20, updates: 1, step_size: 0.1}
+  model: {vocabulary: 2000, layers: 3, width: 128, heads: 4, dropout: 0.0, length: 16, batch_size: 128}
+  classifier: # Its learning curve takes one update a step, which is quicker.
+    model: {embedding: 128, epochs: 64, lr: 2.0e-3, checks: {steps: 20, updates: 1, step_size: 0.07}}
+    sampling: {steps: 20, updates: 3, step_size: 0.2, fluency: 0.6}
+  classifier_free:
+    model: {embedding: 32, noise: even, timesteps: 50, epochs: 160, lr: 3.0e-3, weight_decay: 0.05, checks: {steps: 25}}
+    sampling: {steps: 25}
   comparison:
     seeds: [0]
     model: {vocabulary: 2000, layers: 3, width: 192, heads: 4, dropout: 0.0, length: 16, epochs: 14, lr: 2.0e-3, weight_decay: 0.1}

@@ -30,7 +30,7 @@ def _band(axes: Any, rows: pd.DataFrame, label: str, colour: str, dash: str, mar
 def save(figure: Figure, path: Path) -> None:
     for axes in figure.axes:
         if axes.get_xlabel() in ("Round", "Epoch"):
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
 
@@ -62,9 +62,10 @@ def acceptance_figure(table: pd.DataFrame, path: Path) -> None:
 
 def _loss_panel(axes: Any, seeds: dict[int, pd.DataFrame]) -> None:
     for rows in seeds.values():
-        axes.plot(rows["epoch"], rows["train"], color=BLUE, linestyle="--", linewidth=1, label="training")
+        style = {"linewidth": 1, "marker": "." if len(rows) == 1 else ""}
+        axes.plot(rows["epoch"], rows["train"], color=BLUE, linestyle="--", label="training", **style)
         if "val" in rows:
-            axes.plot(rows["epoch"], rows["val"], color=ORANGE, linewidth=1, label="validation")
+            axes.plot(rows["epoch"], rows["val"], color=ORANGE, label="validation", **style)
     axes.set_ylabel("Loss")
 
 
