@@ -25,7 +25,7 @@ from captionlab.encoders.store import Features
 from captionlab.study.sections import TUNED, Comparison
 
 SETTINGS = TunedDenoiser(
-    **TINY.model_dump(exclude={"noise", "checks"}) | {"epochs": 150, "embedding": 16}, feature_dropout=0
+    **TINY.model_dump(exclude={"noise", "rounding", "checks"}) | {"epochs": 150, "embedding": 16}, feature_dropout=0
 )
 WORDS, WIDTH = Vocabulary.learn(CAPTIONS, 50), 128
 
