@@ -21,7 +21,7 @@ from captionlab.data.album import Pictures, Place
 from captionlab.files import read_json, write_json
 
 CHATS = ("llava", "qwen2_vl", "qwen3_vl", "smolvlm")
-SHORT = FineTuning(max_tokens=6)
+SHORT, GREEDY = FineTuning(max_tokens=6), Sampling(temperature=0)
 
 
 @pytest.fixture(autouse=True)
@@ -86,6 +86,23 @@ def test_captions_are_those_of_generate(family):
     assert len(set(expected)) > 1
 
 
+def test_a_repeated_pictures_prompt_is_read_once(monkeypatch):
+    ours, pictures, order = PretrainedLearner(tiny_vlm("smolvlm"), SHORT), album(), np.array([0, 1, 0, 2, 1, 0])
+    once, shapes = ours.caption(pictures, GREEDY), []
+    ours.network.get_input_embeddings().register_forward_hook(lambda _, given, __: shapes.append(given[0].shape))
+    assert ours.caption(pictures[order], GREEDY) == [once[i] for i in order] and len(set(once)) > 1
+    assert sum(rows for rows, length in shapes if length > 1) == 3
+    monkeypatch.setattr("captionlab.captioners.pretrained.model.ROWS", 2)
+    assert ours.caption(pictures[order], GREEDY) == [once[i] for i in order]
+
+
+def test_a_models_own_rules_of_generation_hold():
+    ours, pictures = PretrainedLearner(tiny_vlm("smolvlm"), SHORT), album()
+    usual = ours.caption(pictures, GREEDY)
+    ours.network.generation_config.sequence_bias = [[ours.prompter.answer("cat")[:1], 1e4]]
+    assert len({*ours.caption(pictures, GREEDY)} - {*usual}) == 1
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_loss_and_its_gradient_are_the_librarys(family):
     ours, pictures, (model, processor) = PretrainedLearner(tiny_vlm(family)), album(), library(family)
@@ -123,7 +140,7 @@ def test_a_model_learns_and_leaves_as_a_standard_one(family, monkeypatch, capsys
         loss(examples.collate(np.arange(2))).mean().backward()
         optimizer.step()
         optimizer.zero_grad()
-    assert ours.caption(pictures, Sampling(temperature=0)) == wanted
+    assert ours.caption(pictures, GREEDY) == wanted
     for name, weight in ours.network.named_parameters():
         if "lora_" in name:
             assert not re.match(r"(model\.|git\.)?(vision_|visual\.|image_encoder|encoder\.layers|connector)", name)
@@ -147,7 +164,7 @@ def test_a_picture_is_encoded_once_for_a_model_and_those_made_from_it(monkeypatc
         Path(f"{number}.png").unlink()
     second = PretrainedLearner(folder)
     second.network.model.vision_tower.register_forward_hook(lambda *_: calls.append(1))
-    assert second.caption(pictures, Sampling(temperature=0)) == first.caption(pictures, Sampling(temperature=0))
+    assert second.caption(pictures, GREEDY) == first.caption(pictures, GREEDY)
     assert len(calls) == 1  # The probe, which names its cache.
     assert PretrainedLearner(tiny_vlm("git")).sights.folder != second.sights.folder
     assert PretrainedLearner(folder, FineTuning(prompt="Say")).sights.folder != second.sights.folder
@@ -163,7 +180,7 @@ def test_a_caption_that_spells_a_special_token_stays_text():
     prompter = PretrainedLearner(tiny_vlm()).prompter
     answer = prompter.answer(text := "an <image> of </s>")
     assert IMAGE not in answer and answer.index(END) == len(answer) - 1
-    assert prompter.captions(torch.tensor([answer])) == [text]
+    assert prompter.captions([answer]) == [text]
 
 
 def test_a_users_own_adapter_is_captioned_with_and_goes_on_learning():

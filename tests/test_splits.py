@@ -142,6 +142,18 @@ def test_a_larger_test_set_keeps_its_pictures_and_another_seed_deals_afresh():
     assert split(first, seed=1)[0].equals(split(seed=1)[0])
 
 
+def test_only_pictures_with_enough_captions_are_learnt_from_and_the_test_does_not_move():
+    for number in range(20):
+        add(f"{number}.jpg", jpeg(number), "a thing\nanother" if number % 2 else "a thing")
+    (every, _), (chosen, _) = split(), split(min_captions=2)
+    held = {*holders(every, "test"), *holders(every, "val")}
+    assert held == {*holders(chosen, "test"), *holders(chosen, "val")}
+    wanted = {image for image, own in by_id(every, "captions").items() if len(own) == 2} - held
+    assert {*holders(chosen, "game"), *holders(chosen, "pretrain")} == wanted
+    with pytest.raises(CaptionlabError, match="only 0 images with 3 captions"):
+        split(min_captions=3)
+
+
 def test_damaged_roles_are_not_dealt_afresh_unasked():
     with pytest.raises(CaptionlabError, match="is damaged. Restore it, or delete it"):
         read_roles(write("d.parquet", b""))

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.stats import vonmises_fisher
 import captionlab
 from captionlab import AgentLearner, CaptionlabError, Participant, fuse
 from captionlab.captioners.protocol import KINDS
+from captionlab.data.album import Pictures, Place
 from captionlab.methods.game.familiarity import familiarity, two_means_threshold
 from captionlab.methods.game.loop import Match
 from captionlab.methods.game.settings import TunedGame
@@ -131,6 +133,30 @@ def test_each_lesson_replays_the_listeners_own_pairs():
         assert {row.tobytes() for row in replayed} == {row.tobytes() for row in seated["a"].memory[0]}
 
 
+def test_a_reader_of_pictures_learns_those_that_its_partner_knows_and_replays_whole_pictures():
+    seated, places = parrots(), [Place(Path(), str(number), 0, -1, bytes([number])) for number in range(70)]
+    seated["a"].pictures = Pictures(places[:60]), Pictures(places[60:])[np.arange(10).repeat(5)]
+    match_of(seated, "mhcg_tuned", TunedGame(rounds=1, picture_examples=3, replay=0.25)).play()
+    ((pictures, captions),) = seated["a"].captioner.lessons
+    counts = Counter(int(place.file) for place in pictures.places)
+    assert {number: count for number, count in counts.items() if number < 60} == dict.fromkeys(range(30, 60), 3)
+    assert [count for number, count in counts.items() if number >= 60] == [5] * 6
+    assert [caption[0] for caption in captions] == ["b"] * 90 + ["a"] * 30
+
+
+def test_a_word_that_is_heard_often_becomes_one_token_and_changes_no_other():
+    learner = agents(None)["a"].captioner
+    decoder, heard = learner.agent.decoder, ["A zebra, a quiz.", "the Zebra"]
+    z, tokens = learner.agent.perceive(vectors(CAPTIONS)), decoder.tokenize(CAPTIONS)
+    before, spelt = decoder(z, tokens.to(z.device)), decoder.tokenize(["zebra"])[0, :-1]
+    learner.add_words(words := learner.new_words(heard, 2))
+    assert words == ["Ġzebra"] and len(spelt) > 1 and not learner.new_words(heard, 2)
+    assert decoder.tokenize(["zebra"]).tolist() == [[before.shape[1], decoder.end]]
+    assert decoder.tokenizer.decode(decoder.tokenizer.encode(heard[0]).ids).strip() == "a zebra, a quiz"
+    after = decoder(z, decoder.tokenize(CAPTIONS).to(z.device))
+    torch.testing.assert_close(after, torch.cat([before, before[:, spelt].mean(1, keepdim=True)], 1))
+
+
 def test_fuse_returns_acceptance_and_losses_by_round():
     rounds = fuse(agents(), rounds=3, proposals=2, examples=4, stories=0)
     assert rounds[["round", "agent"]].to_numpy().tolist() == [[n, name] for n in (1, 2, 3) for name in "ab"]
@@ -156,7 +182,7 @@ def test_unlike_agents_resume_to_the_unbroken_game_and_are_saved(lora_rank, judg
     def played(rounds, checkpoint=None):
         seated, settings = (
             agents(lora_rank),
-            TunedGame(rounds=rounds, proposals=2, examples=2, stories=0.5, judge=judge),
+            TunedGame(rounds=rounds, proposals=2, examples=2, stories=0.5, judge=judge, new_words=1),
         )
         match_of(seated, "mhcg_tuned", settings).play(checkpoint)
         return seated["a"].captioner
@@ -166,6 +192,8 @@ def test_unlike_agents_resume_to_the_unbroken_game_and_are_saved(lora_rank, judg
     resumed, whole = played(2, checkpoint), played(2)
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)
     assert any(not value.equal(halfway.state_dict()[name]) for name, value in whole.state_dict().items())
+    sizes = [each.agent.decoder.tokenizer.get_vocab_size() for each in (whole, agents(lora_rank)["a"].captioner)]
+    assert (sizes[0] > sizes[1]) == (lora_rank is None)
     whole.save("fused")
     z, tokens = whole.agent.perceive(vectors(CAPTIONS)), whole.agent.decoder.tokenize(CAPTIONS)
     logits = (each.agent.decoder(z, tokens.to(z.device)) for each in (whole, AgentLearner("fused")))

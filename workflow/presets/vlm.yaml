@@ -5,15 +5,17 @@ targets: [fusion_comparison]
 
 encoders:
   clip: {model: ViT-B-32-quickgelu, pretrained: openai}
-  fine: {model: ViT-B-16-quickgelu, pretrained: openai}
+  laion: {model: ViT-B-32, pretrained: laion2b_s34b_b79k}
 
 datasets:
   coco:
     format: karpathy
     path: coco
     annotations: dataset_coco.json
-    pretrain: 800
+    min_captions: 5
+    pretrain: 600
     game: 200
+    val: 100
     note: >-
       coco is a sample of 7,038 COCO photographs in the Karpathy format, not the Karpathy split, with 250 for validation
       and 500 for the test. About half of its training images have one caption, and most images were squashed to a square. Its
@@ -23,7 +25,8 @@ datasets:
     path: aerial
     annotations: dataset_ucm.json
     images: images
-    game: 200
+    game: 400
+    val: 100
     note: >-
       aerial is UCM-Captions in its public split, with 200 training images set aside for the game. It is very repetitive:
       576 of its 1,050 test captions occur word for word in training.
@@ -32,8 +35,9 @@ agents:
   coco:
     kind: pretrained
     model: HuggingFaceTB/SmolVLM-256M-Instruct
-    encoder: fine # Only to judge with.
-    evaluation: {beams: 1}
+    encoder: laion # Only to judge with.
+    lr: 8.0e-4
+    val_pictures: 20
   aerial:
     encoder: clip
     adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
@@ -42,22 +46,24 @@ agents:
 systems:
   retrieval: {kind: retrieval}
 
-game: # `small`'s DER++ weights, in a shorter game with smaller batches.
-  rounds: 2
-  epochs: 1
+game: # Near `small`'s best, in one round. SmolVLM makes about as many passes over a picture as in the tuned game.
+  rounds: 1
+  sampling: {temperature: 0.7}
+  epochs: 10
+  picture_epochs: 1
   batch_size: 8
-  decoder_lr: 2.0e-4
+  decoder_lr: 8.0e-4
   lora_rank: 128
   lora_alpha: 128
   lora_dropout: 0.0
-  der_alpha: 0.001
+  der_alpha: 0
   der_beta: 0.5
-  buffer: 800
-  monitored: 50
+  buffer: 600
+  monitored: 20
 
 fusion:
   methods: [mhcg_tuned]
-  tuned: {lr: 2.0e-3, stories: 4, examples: 48, picture_buffer: 800}
+  tuned: {rounds: 1, lr: 2.0e-3, stories: 6, examples: 64, new_words: 3, picture_examples: 15, picture_buffer: 600}
 
 evaluation: {temperature: 0, beams: 3}
 
@@ -65,4 +71,4 @@ scoring:
   fusion: [bleu4, meteor, cider, clip_s]
   bertscore_model: roberta-base
 
-compute: {threads: 2, memory_mb: 8000}
+compute: {threads: 1, memory_mb: 8000}

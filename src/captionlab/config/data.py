@@ -57,6 +57,7 @@ class Source(Section):
     game: Whole = 0
     val: Count | None = None
     test: Count | None = None
+    min_captions: Count | None = None
     only: Literal["test", "game", "pretrain"] | None = None
     trained_on: Path | None = None
     max_unreadable: Share = 0.05

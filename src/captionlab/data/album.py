@@ -1,6 +1,6 @@
 """A dataset's pictures, each read only when it is looked at."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,3 +44,18 @@ class Pictures(Sequence[Image]):
 
     def __add__(self, other: Pictures) -> Pictures:
         return Pictures(self.places + other.places)
+
+
+def places_of(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The places of equal keys."""
+    places: dict[Hashable, list[int]] = {}
+    for place, key in enumerate(keys):
+        places.setdefault(key, []).append(place)
+    return list(places.values())
+
+
+def repeats(pictures: Sequence[Image]) -> list[list[int]]:
+    """The places of each distinct picture."""
+    if isinstance(pictures, Pictures):
+        return places_of(place.digest for place in pictures.places)
+    return places_of(map(id, list(pictures)))

@@ -116,6 +116,8 @@ class _Splitter:
         """
         split, size = self.plan[role]
         allowed = np.asarray(pc.equal(self.table["split"], split)) & ~(self.learnt & (role == "test"))
+        if self.source.min_captions and role in ("game", "pretrain"):
+            allowed &= np.asarray(pc.list_value_length(self.table["captions"])) >= self.source.min_captions
         rows = self.order[(self.waiting & allowed)[self.order]]
         number = ROLES.index(role)
         if size is None or self.source.only or not self._unchanged(*ROLES[:number]):
@@ -182,8 +184,10 @@ class _Splitter:
             wanted = 1 if size is None or role == self.source.only else size
             if missing := max(0, wanted - counts[role]):
                 if not counts[role] or not self._unchanged(*ROLES[: number + 1]):
+                    least = self.source.min_captions if role in ("game", "pretrain") else None
+                    images = f"images with {least} captions" if least else "images"
                     raise CaptionlabError(
-                        f"datasets.{self.name}.{role}: only {counts[role]} images are left for it, without the "
+                        f"datasets.{self.name}.{role}: only {counts[role]} {images} are left for it, without the "
                         f"{len(self.unreadable)} unreadable and {left_out} repeated ones. Ask for another number."
                     )
                 vacant[role] = missing

@@ -88,9 +88,10 @@ class Costs:
         remembered, encoded = min(self._pairs(system.datasets, "pretrain"), game.buffer), TEXT * (game.judge != "none")
         speaking = DECODING * network.caption + encoded
         if isinstance(game, Game):
-            each_round = game.proposals * speaking + 3 * game.epochs * LORA * network.caption
+            epochs = game.picture_epochs if network.picture and game.picture_epochs else game.epochs
+            each_round = game.proposals * speaking + 3 * epochs * LORA * network.caption
             return float(game.rounds * pool * each_round + remembered * (encoded + network.caption))
-        examples = game.picture_examples if network.picture else game.examples
+        examples = game.picture_examples / 2 if network.picture else game.examples
         return float(
             game.rounds
             * pool

@@ -44,7 +44,7 @@ GUESSED = {
     "agent": ["image_decoder"],
     "agent.adapter": ["batch_size", "hidden", "dropout", "pairs", *_OPTIMISER],
     "agent.decoder": ["vocabulary", "latent_dropout", *_OPTIMISER],
-    "game": ["monitored", "der_dropout"],
+    "game": ["monitored", "der_dropout", "picture_epochs"],
     "evaluation": ["top_p"],
     "diffusion.model": ["epochs", "layers", "width", "heads", "dropout", "length", "checks", *_OPTIMISER],
     "diffusion.sampling": ["candidates"],

@@ -12,6 +12,7 @@ from torch import nn
 from captionlab import modelfiles
 from captionlab.captioners.clipcap.agent import Agent
 from captionlab.captioners.clipcap.lora import add_lora, merge_lora
+from captionlab.captioners.clipcap.new_words import add_words, new_words
 from captionlab.captioners.clipcap.pretraining import train_decoder
 from captionlab.config import Sampling, Training
 from captionlab.data.manifest import Pairs
@@ -34,6 +35,7 @@ class AgentLearner(nn.Module):
             raise CaptionlabError(f"{folder} is not an agent, but a captioner of another kind.")
         self.agent = Agent.load(path)
         self.settings = one_pass(self.agent, lr)
+        self.can_grow = not lora_rank and not self.agent.decoder.settings.language_model
         if lora_rank:
             add_lora(self.agent, lora_rank, alpha=2 * lora_rank, dropout=0)
 
@@ -47,6 +49,13 @@ class AgentLearner(nn.Module):
 
     def caption(self, features: np.ndarray, sampling: Sampling) -> list[str]:
         return self.agent.caption(features, sampling)
+
+    def new_words(self, captions: list[str], least: int) -> list[str]:
+        """Only a compact decoder that learns whole takes any."""
+        return new_words(self.agent.decoder, captions, least) if self.can_grow else []
+
+    def add_words(self, words: list[str]) -> None:
+        add_words(self.agent.decoder, words)
 
     def learn(self, features: np.ndarray, captions: list[str]) -> float:
         """One pass over the examples. Returns their mean loss."""

@@ -16,7 +16,7 @@ from captionlab.captioners.pretrained.checkpoint import Checkpoint
 from captionlab.captioners.pretrained.model import PretrainedModel
 from captionlab.captioners.pretrained.settings import FineTuning
 from captionlab.captioners.task import Task
-from captionlab.data.album import Pictures
+from captionlab.data.album import Pictures, repeats
 from captionlab.files import write_json, write_text
 from captionlab.training.loop import fit
 
@@ -78,11 +78,9 @@ class PretrainedLearner(PretrainedModel):
     def learn(self, pictures: Sequence[Image], captions: list[str]) -> float:
         """One pass over the examples, in which those of one picture share its prompt. Returns their mean loss."""
         self.make_trainable()
-        keys = [place.digest for place in pictures.places] if isinstance(pictures, Pictures) else map(id, pictures)
-        first: dict[Any, int] = {}
         grouped: list[list[str]] = [[] for _ in captions]
-        for index, key in enumerate(keys):
-            grouped[first.setdefault(key, index)].append(captions[index])
+        for places in repeats(pictures):
+            grouped[places[0]] = [captions[place] for place in places]
         train, loss = self.objective(*_examples(pictures, grouped))
         training, seed = self.settings.changed(epochs=1, max_steps=None), int(torch.randint(2**31, ()))
         (epoch,) = fit(self, loss, train, training, label="decoder", seed=seed)

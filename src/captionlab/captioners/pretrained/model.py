@@ -1,6 +1,6 @@
 """A pretrained image-to-text model that captions and learns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,24 +17,29 @@ from captionlab import runtime
 from captionlab.captioners.loading import refusing
 from captionlab.captioners.pretrained.checkpoint import Checkpoint
 from captionlab.captioners.pretrained.forcing import Forcing
+from captionlab.captioners.pretrained.generation import generate
 from captionlab.captioners.pretrained.prompts import Prompter
 from captionlab.captioners.pretrained.sights import Sights
 from captionlab.captioners.pretrained.vision import Seen, Vision
 from captionlab.config import Sampling
+from captionlab.data.album import places_of, repeats
 from captionlab.kernels import FastLinear
-from captionlab.progress import batches
+from captionlab.progress import track
 from captionlab.tensors import IGNORED
 from captionlab.training.loop import Batch, Examples
 
-ROWS = 32  # Captions, or beams, decoded together.
+ROWS = 96  # Captions, or beams, decoded together.
+PICTURES = 32  # Of one batch.
 
 
-def _alike(keys: Sequence[Any]) -> Iterator[list[int]]:
-    """The places of equal keys."""
-    places: dict[Any, list[int]] = {}
-    for place, key in enumerate(keys):
-        places.setdefault(key, []).append(place)
-    return iter(places.values())
+def _filled(groups: Iterable[list[int]], size: int) -> list[list[list[int]]]:
+    """Batches of at most `size` places. A group is parted only if it is larger than that."""
+    filled: list[list[list[int]]] = []
+    for part in (places[i : i + size] for places in groups for i in range(0, len(places), size)):
+        if not filled or len(filled[-1]) == PICTURES or sum(map(len, filled[-1])) + len(part) > size:
+            filled.append([])
+        filled[-1].append(part)
+    return filled
 
 
 class PretrainedModel(nn.Module):
@@ -64,30 +69,18 @@ class PretrainedModel(nn.Module):
     def caption(self, pictures: Sequence[Image], sampling: Sampling) -> list[str]:
         self.sights.encode(pictures)
         said: dict[int, str] = {}
-        for part in batches(len(pictures), max(1, ROWS // sampling.beams), "captioning"):
-            seen = self.recall(pictures, range(part.start, part.stop))
-            for places in _alike([own.prompt for own in seen]):
-                captions = self._generate([seen[place] for place in places], sampling)
-                said |= {part.start + place: caption for place, caption in zip(places, captions, strict=True)}
+        for batch in track(_filled(repeats(pictures), max(1, ROWS // sampling.beams)), "captioning"):
+            seen = self.recall(pictures, [places[0] for places in batch])
+            for alike in places_of([own.prompt for own in seen]):
+                captions = self._generate([seen[i] for i in alike], [len(batch[i]) for i in alike], sampling)
+                said |= zip([*batch[i] for i in alike], captions, strict=True)
         return [said[index] for index in range(len(pictures))]
 
     @FastLinear()
-    def _generate(self, seen: list[Seen], sampling: Sampling) -> list[str]:
-        lengths = []
-
-        def note_length(tokens: Tensor, scores: Tensor) -> Tensor:
-            """Each family starts its output in its own way."""
-            lengths.append(tokens.shape[1])
-            return scores
-
-        options: dict[str, Any] = {"max_new_tokens": self.prompter.max_tokens, "num_beams": sampling.beams}
-        options["do_sample"] = sampling.temperature > 0
-        if sampling.temperature:
-            options |= {"temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": 0}
+    def _generate(self, seen: list[Seen], counts: list[int], sampling: Sampling) -> list[str]:
         self.network.eval()
-        with refusing(self.checkpoint.own.name, "caption"), self.vision.inputs(seen) as inputs:
-            tokens = self.network.generate(**inputs, **options, logits_processor=[note_length])
-        return self.prompter.captions(tokens[:, lengths[0] :])
+        with refusing(self.checkpoint.own.name, "caption"):
+            return self.prompter.captions(generate(self.vision, seen, counts, sampling, self.prompter.max_tokens))
 
     @cached_property
     def forcing(self) -> Forcing:
@@ -127,14 +120,14 @@ class PretrainedModel(nn.Module):
 
     def tokenize(self, captions: Sequence[str]) -> Tensor:
         """[B, L] with the end token, padded with IGNORED."""
-        answers = [torch.tensor(self.prompter.answer(caption)) for caption in captions]
-        return pad_sequence(answers, batch_first=True, padding_value=IGNORED)
+        rows = [torch.tensor(self.prompter.answer(caption)) for caption in captions]
+        return pad_sequence(rows, batch_first=True, padding_value=IGNORED)
 
     @FastLinear()
     def logits(self, seen: list[Seen], tokens: list[Tensor]) -> list[Tensor]:
         """For each picture, with the tokens [k, L] of its k captions, the logits [N, V] of the N real tokens."""
         found: dict[int, Tensor] = {}
-        for places in _alike([(own.prompt, len(answers)) for own, answers in zip(seen, tokens, strict=True)]):
+        for places in places_of([(own.prompt, len(answers)) for own, answers in zip(seen, tokens, strict=True)]):
             answers = torch.cat([tokens[place] for place in places]).to(runtime.device())
             answers = answers[:, : (answers != IGNORED).sum(1).max()]
             real = answers != IGNORED

@@ -58,5 +58,5 @@ class Prompter:
         own = whole[len(start) :] if whole[: len(start)] == start else self._ids(lead + caption)
         return [*own, end][: self.max_tokens]
 
-    def captions(self, answers: Tensor) -> list[str]:
+    def captions(self, answers: list[list[int]]) -> list[str]:
         return [" ".join(text.split()) for text in self.tokenizer.batch_decode(answers, skip_special_tokens=True)]

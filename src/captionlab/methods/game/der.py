@@ -41,7 +41,8 @@ class DarkReplay(Learner):
         self.buffer_z = self.agent.perceive(player.memory.numpy())
         self.buffer_cues = len(player.pool) + torch.arange(len(player.memory)) if player.pictures else self.buffer_z
         self.buffer_by_length = np.argsort([len(caption) for caption in player.memory_captions], kind="stable")
-        self.buffer_states = self._remembered_states() if self.pretrained.decoder.has_plain_head() else {}
+        stores_states = settings.der_alpha and self.pretrained.decoder.has_plain_head()
+        self.buffer_states = self._remembered_states() if stores_states else {}
 
     def learn(self, turn: Turn, states: list[list[str]]) -> float:
         seed = derive_seed(self.seed, turn.number, self.player.name)
@@ -86,7 +87,7 @@ class DarkReplay(Learner):
             tokens = batch[f"{part}tokens"]
             return batch[f"{part}weight"] * caption_loss(decoder(batch[f"{part}z"], tokens), tokens)
 
-        def loss(batch: Batch) -> Tensor:
+        def dark_term(batch: Batch) -> Tensor:
             dark, real = (batch["dark_z"], batch["dark_tokens"]), batch["dark_tokens"] != IGNORED
             decoder.train(settings.der_dropout)  # The stored outputs had none, so its noise would count as drift.
             if self.buffer_states:
@@ -94,17 +95,20 @@ class DarkReplay(Learner):
             else:
                 drift = (decoder(*dark).float() - self.pretrained.decoder(*dark).float()).square().mean(1)
             decoder.train()
-            return (
-                likelihood_term(batch, "")
-                + settings.der_alpha * batch["dark_weight"] * sum_by_row(drift, real)
-                + settings.der_beta * likelihood_term(batch, "replay_")
-            )
+            return settings.der_alpha * batch["dark_weight"] * sum_by_row(drift, real)
+
+        def loss(batch: Batch) -> Tensor:
+            dark = dark_term(batch) if settings.der_alpha else 0
+            return likelihood_term(batch, "") + dark + settings.der_beta * likelihood_term(batch, "replay_")
 
         if decoder.settings.language_model:
             # GPT-2's logits lie near -100. In bfloat16, their rounding outweighs the likelihood in DER++'s gradient.
             loss = torch.autocast(self.agent_state.z.device.type, enabled=False)(FastLinear()(loss))
         examples = Examples(len(self.agent_state.z), collate, np.array([len(caption) for caption in self.player.held]))
-        history = fit(decoder, loss, examples, self._training(settings.decoder_lr), label="updating ξ", seed=seed)
+        training = self._training(settings.decoder_lr)
+        if self.player.pictures and settings.picture_epochs:
+            training = training.changed(epochs=settings.picture_epochs)
+        history = fit(decoder, loss, examples, training, label="updating ξ", seed=seed)
         return float(history[-1]["train"])
 
     def drift(self, now: Tensor, before: Tensor) -> Tensor:

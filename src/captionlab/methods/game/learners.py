@@ -1,5 +1,6 @@
 """Learners: what a listener does with the captions that it has accepted. `der.py` has the paper's."""
 
+import math
 from numbers import Real
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from captionlab.data.album import repeats
 from captionlab.errors import CaptionlabError
 from captionlab.methods.game.player import Player
 from captionlab.methods.game.proposers import Turn
@@ -42,6 +44,7 @@ class Replay(Learner):
         self.states: list[list[str]] = []
         self.stories: dict[str, list[str]] = {}  # By speaker, as are their vectors.
         self.story_vectors: dict[str, Tensor] = {}
+        self.words: list[str] = []  # That its captioner has made tokens.
 
     def _remember(self, turn: Turn, states: list[list[str]]) -> None:
         self.states += states
@@ -53,10 +56,22 @@ class Replay(Learner):
 
     def learn(self, turn: Turn, states: list[list[str]]) -> float | None:
         self._remember(turn, states)
+        images, captions = self._pictures(turn) if self.player.pictures else self._vectors(turn)
+        if self.settings.new_words and hasattr(self.player.captioner, "new_words"):
+            heard = [*own for own in (*self.states, *self.stories.values())]
+            self._add_words(self.player.captioner.new_words(heard, self.settings.new_words))
+        loss = self.player.captioner.learn(images, captions)
+        return float(loss) if isinstance(loss, Real | Tensor) else None
+
+    def _add_words(self, words: list[str]) -> None:
+        if words:
+            self.player.captioner.add_words(words)
+            self.words += words
+
+    def _vectors(self, turn: Turn) -> tuple[np.ndarray, list[str]]:
         player, settings, size = self.player, self.settings, len(self.player.pool)
         tellers = [speaker for speaker in self.stories if len(turn.spoken[speaker][0]) > 1]
-        examples = settings.picture_examples if player.pictures else settings.examples
-        total = examples * size / (1 if tellers else 1 - settings.story_share)
+        total = settings.examples * size / (1 if tellers else 1 - settings.story_share)
         held = evenly(len(self.states) * size, round(total * (1 - settings.story_share - settings.replay)))
         replayed = evenly(len(player.memory), round(total * settings.replay))
         images = player.images(torch.cat([held % size, size + replayed]))
@@ -68,11 +83,27 @@ class Replay(Learner):
             imagined = imagine(self.story_vectors[speaker][drawn], player.text_vectors(proposals), player.pool[heard])
             images = np.concatenate([images, imagined.numpy()])
             captions += [self.stories[speaker][i] for i in drawn]
-        loss = player.captioner.learn(images, captions)
-        return float(loss) if isinstance(loss, Real | Tensor) else None
+        return images, captions
+
+    def _pictures(self, turn: Turn) -> tuple[Any, list[str]]:
+        """A picture costs far more than a caption. So it learns only those on which it mostly heard partners, if
+        there are any, and replays a remembered picture with all of its captions.
+        """
+        player, settings, size = self.player, self.settings, len(self.player.pool)
+        own = torch.bincount(turn.spoken[player.name][1], minlength=size)
+        taught = (2 * own <= len(turn.attempts)).nonzero()[:, 0].tolist() or range(size)
+        count = math.ceil(settings.picture_examples)
+        pairs = [(place, self.states[i][place]) for place in taught for i in evenly(len(self.states), count)]
+        assert player.pictures
+        remembered = [size + torch.tensor(rows) for rows in repeats(player.pictures[size:])]
+        wanted = round(len(pairs) * settings.replay / (1 - settings.replay))
+        replayed = [*remembered[i].tolist() for i in evenly(len(remembered), wanted)][:wanted]
+        pairs += [(place, player.memory_captions[place - size]) for place in replayed]
+        return player.images(torch.tensor([place for place, _ in pairs])), [caption for _, caption in pairs]
 
     def snapshot(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        return self.story_vectors, {"states": self.states, "stories": self.stories}
+        return self.story_vectors, {"states": self.states, "stories": self.stories, "words": self.words}
 
     def restore(self, tensors: dict[str, Tensor], state: dict[str, Any]) -> None:
         self.story_vectors, self.states, self.stories = tensors, state["states"], state["stories"]
+        self._add_words(state["words"])

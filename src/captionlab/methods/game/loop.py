@@ -128,6 +128,6 @@ class Match:
             player.held = own["held"]
             if own["encoded"]:
                 player.encoded = dict(zip(own["encoded"], tensors[name]["encoded"].numpy(), strict=True))
+            self.learners[name].restore(tensors.get(f"{name}.learner", {}), own["learner"])  # It may add weights.
             player.captioner.load_state_dict(tensors[f"{name}.weights"], strict=False)
-            self.learners[name].restore(tensors.get(f"{name}.learner", {}), own["learner"])
         return int(state["round"]) + 1

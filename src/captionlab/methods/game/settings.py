@@ -18,6 +18,7 @@ class Game(Section):
     judge: JudgeName = "probvlm"
     judge_temperature: Rate = 1.0
     epochs: Count = 10
+    picture_epochs: Count | None = None
     batch_size: Count = 40
     decoder_lr: Rate = 1e-4
     adapter_lr: Rate = 1e-6
@@ -44,8 +45,9 @@ class TunedGame(Section):
     examples: Rate = 16.0
     story_share: Share = 0.42
     replay: Share = 0.15
+    new_words: Count | None = None
     buffer: Count = 20_000
-    picture_examples: Rate = 4.0
+    picture_examples: Rate = 10.0
     picture_buffer: Count = 400
     pool: Annotated[Rate, Field(le=1)] = 1.0
     lr: Rate | None = None
