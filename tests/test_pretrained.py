@@ -107,16 +107,34 @@ def test_a_models_own_rules_of_generation_hold():
 def test_the_loss_and_its_gradient_are_the_librarys(family):
     ours, pictures, (model, processor) = PretrainedLearner(tiny_vlm(family)), album(), library(family)
     captions = [CAPTIONS[:1], CAPTIONS[:2], CAPTIONS[2:]]
-    assert ours.forcing.logits.__name__ == ("_after_one_prompt" if family in CHATS else "_whole")
+    ways = [ours.forcing._packed] * (family in ("llava", "smolvlm"))
+    ways += [ours.forcing._after_one_prompt] * (family in CHATS) + [ours.forcing._whole]
+    assert ours.forcing.logits == ways[0]
     pairs = [(picture, caption) for picture, own in zip(pictures, captions, strict=True) for caption in own]
     sums, counts = zip(*(library_loss(family, model, processor, *pair) for pair in pairs), strict=True)
     expected, weight = sum(sums) / sum(counts), ours.network.get_input_embeddings().weight.requires_grad_()
     (gradient,) = torch.autograd.grad(expected, model.get_input_embeddings().weight)
     examples, loss = ours.objective(pictures, captions)
-    for ours.forcing.logits in {ours.forcing.logits, ours.forcing._whole}:  # noqa: B020
+    for ours.forcing.logits in ways:  # noqa: B020
         found = loss(examples.collate(np.arange(3))).mean()
         torch.testing.assert_close(found, expected)
         torch.testing.assert_close(torch.autograd.grad(found, weight)[0], gradient, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("variant", [{}, {"use_dora": True}, {"use_rslora": True}])
+def test_an_adapters_output_and_gradients_are_pefts(variant):
+    import peft
+
+    model, processor = library(tiny_vlm())
+    lora = peft.LoraConfig(target_modules=["q_proj", "up_proj"], lora_alpha=3, init_lora_weights=False, **variant)
+    (theirs := peft.get_peft_model(model, lora)).save_pretrained("adapter")
+    ours, inputs = PretrainedLearner("adapter").network, chat(processor, photograph(0))
+    found = []
+    for network in (ours, theirs):
+        logits = network(**inputs.to(network.device)).logits
+        gradients = torch.autograd.grad(logits.square().mean(), [p for p in network.parameters() if p.requires_grad])
+        found.append([own.cpu() for own in (logits, *gradients)])
+    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-3)
 
 
 def by_its_card(folder, picture, monkeypatch, capsys):
@@ -194,7 +212,8 @@ def test_a_users_own_adapter_is_captioned_with_and_goes_on_learning():
     before = {name: weight.clone() for name, weight in ours.named_parameters()}
     ours.learn(pictures, CAPTIONS[:3])
     moved = [name for name, weight in ours.named_parameters() if not torch.equal(weight, before[name])]
-    assert moved and all("language_model" in name and "q_proj.lora_" in name for name in moved)
+    assert {name.split(".")[-3] for name in moved} == {"lora_A", "lora_B"}
+    assert all("language_model" in name and "q_proj.lora_" in name for name in moved)
 
 
 def test_what_cannot_work_is_refused_by_its_cause(monkeypatch):

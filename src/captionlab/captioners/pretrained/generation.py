@@ -38,9 +38,7 @@ def plain_end(vision: Vision, seen: Seen) -> int | None:
     end = asked.pop("eos_token_id", None)
     steps = ("generate", "prepare_inputs_for_generation", "_prepare_position_ids_for_generation")
     is_plain = (
-        vision.takes_features
-        and not network.config.is_encoder_decoder
-        and seen.inputs.keys() == {"input_ids", "attention_mask"}
+        vision.reads_only_tokens(seen)
         and asked.keys() <= OVERRIDDEN | INERT
         and all(getattr(type(network), step) is getattr(GenerationMixin, step) for step in steps)
     )

@@ -21,14 +21,15 @@ from captionlab.files import write_json, write_text
 from captionlab.training.loop import fit
 
 MOST_CAPTIONS = 5  # Of one picture in one example.
+MOST_HEARD = 3  # The same in a game, where a picture's captions are much alike.
 LEARNING = {"lr", "batch_size", "lora_rank", "lora_dropout", "merge"}  # The settings that a later update keeps.
 
 
-def _examples(pictures: Sequence[Image], captions: list[list[str]]) -> tuple[Sequence[Image], list[list[str]]]:
+def _examples(
+    pictures: Sequence[Image], captions: list[list[str]], most: int = MOST_CAPTIONS
+) -> tuple[Sequence[Image], list[list[str]]]:
     """A picture with very many captions becomes several examples, so that a step's memory is bounded."""
-    parts = [
-        (i, own[j : j + MOST_CAPTIONS]) for i, own in enumerate(captions) for j in range(0, len(own), MOST_CAPTIONS)
-    ]
+    parts = [(i, own[j : j + most]) for i, own in enumerate(captions) for j in range(0, len(own), most)]
     index = [i for i, _ in parts]
     chosen = pictures[np.array(index)] if isinstance(pictures, Pictures) else [pictures[i] for i in index]
     return chosen, [own for _, own in parts]
@@ -81,7 +82,7 @@ class PretrainedLearner(PretrainedModel):
         grouped: list[list[str]] = [[] for _ in captions]
         for places in repeats(pictures):
             grouped[places[0]] = [captions[place] for place in places]
-        train, loss = self.objective(*_examples(pictures, grouped))
+        train, loss = self.objective(*_examples(pictures, grouped, MOST_HEARD))
         training, seed = self.settings.changed(epochs=1, max_steps=None), int(torch.randint(2**31, ()))
         (epoch,) = fit(self, loss, train, training, label="decoder", seed=seed)
         return float(epoch["train"])

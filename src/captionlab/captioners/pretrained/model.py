@@ -27,6 +27,7 @@ from captionlab.kernels import FastLinear
 from captionlab.progress import track
 from captionlab.tensors import IGNORED
 from captionlab.training.loop import Batch, Examples
+lazy from captionlab.captioners.pretrained.quick_lora import quicken
 
 ROWS = 96  # Captions, or beams, decoded together.
 PICTURES = 32  # Of one batch.
@@ -50,6 +51,8 @@ class PretrainedModel(nn.Module):
         self.checkpoint, self.processor = checkpoint, checkpoint.processor()
         self.network, wrapper = checkpoint.network()
         self.adapters = [wrapper] if wrapper else []  # In a list, or its weights would be counted twice.
+        if wrapper:
+            quicken(self.network)
         self.prompter = Prompter(self.processor, checkpoint.usage, self.network.generation_config)
         self.vision = Vision(self.network)
         self.sights = Sights(self._see, self.processor.image_processor.to_json_string())
@@ -90,12 +93,11 @@ class PretrainedModel(nn.Module):
 
     def add_lora(self, rank: int, alpha: int, dropout: float) -> None:
         """On every linear layer after the vision side, but the output head. An adapter that it has is kept."""
-        used = self._layers_used(
-            lambda: self.forcing.logits([self.sights.probe], self.tokenize(["a"]).to(runtime.device()))
-        )
+        used = self._layers_used(lambda: self.logits([self.sights.probe], [self.tokenize(["a"])]))
         if self.adapters:
             for name, weight in self.network.named_parameters():  # The vision side's output is stored.
-                weight.requires_grad_(weight.requires_grad and name.rpartition(".")[0] in used)
+                layer = name.rpartition(".")[0].partition(".lora_")[0]
+                weight.requires_grad_(weight.requires_grad and layer in used)
             return
         words = self.network.config.get_text_config(decoder=True).vocab_size
         layers = [
@@ -109,6 +111,7 @@ class PretrainedModel(nn.Module):
         )
         with refusing(self.checkpoint.own.name, "take LoRA"):
             self.adapters = [peft.get_peft_model(self.network, lora, revision=self.checkpoint.base.revision).eval()]
+        quicken(self.network)
 
     @torch.no_grad()
     def _layers_used(self, run: Callable[[], Any]) -> dict[str, nn.Module]:
@@ -132,8 +135,8 @@ class PretrainedModel(nn.Module):
             answers = answers[:, : (answers != IGNORED).sum(1).max()]
             real = answers != IGNORED
             # Padding repeats a real token: token 0 might stand for an image.
-            logits = self.forcing.logits([seen[place] for place in places], answers.where(real, answers[:, :1]))
-            found |= zip(places, logits[real].split(real.view(len(places), -1).sum(1).tolist()), strict=True)
+            logits = self.forcing.logits([seen[place] for place in places], answers.where(real, answers[:, :1]), real)
+            found |= zip(places, logits.split(real.view(len(places), -1).sum(1).tolist()), strict=True)
         return [found[place] for place in range(len(seen))]
 
     def objective(

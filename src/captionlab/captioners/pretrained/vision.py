@@ -52,6 +52,11 @@ class Vision:
         parts = (part for part in network.modules() if isinstance(part, PreTrainedModel) and part is not network)
         self.tower = next((part for part in parts if part.main_input_name == "pixel_values"), None)
 
+    def reads_only_tokens(self, seen: Seen) -> bool:
+        """Whether it is a decoder that needs nothing but tokens beside the picture's features."""
+        is_decoder = self.takes_features and not self.network.config.is_encoder_decoder
+        return is_decoder and seen.inputs.keys() == {"input_ids", "attention_mask"}
+
     @torch.no_grad()
     def see(self, inputs: dict[str, Tensor]) -> Seen:
         network = self.network

@@ -47,7 +47,7 @@ class TunedGame(Section):
     replay: Share = 0.15
     new_words: Count | None = None
     buffer: Count = 20_000
-    picture_examples: Rate = 10.0
+    picture_examples: Rate = 6.0
     picture_buffer: Count = 400
     pool: Annotated[Rate, Field(le=1)] = 1.0
     lr: Rate | None = None
