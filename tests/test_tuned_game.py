@@ -32,6 +32,8 @@ class Parrot:
         self.captions, self.weights, self.lessons = captions, torch.tensor(weights or [1.0] * len(captions)), []
 
     def caption(self, features, sampling):
+        if sampling.beams > 1:
+            return self.captions[:1] * len(features)
         return [self.captions[i] for i in self.weights.multinomial(len(features), replacement=True)]
 
     def learn(self, features, captions):
@@ -140,8 +142,9 @@ def test_a_reader_of_pictures_learns_those_that_its_partner_knows_and_replays_wh
     ((pictures, captions),) = seated["a"].captioner.lessons
     counts = Counter(int(place.file) for place in pictures.places)
     assert {number: count for number, count in counts.items() if number < 60} == dict.fromkeys(range(30, 60), 3)
-    assert [count for number, count in counts.items() if number >= 60] == [5] * 6
-    assert [caption[0] for caption in captions] == ["b"] * 90 + ["a"] * 30
+    assert [count for number, count in counts.items() if number >= 60] == [15] * 10
+    assert captions == seated["b"].captioner.captions[:1] * 90 + ["a knew"] * 150
+    assert set(seated["b"].captioner.captions) < set(seated["b"].captioner.lessons[0][1])  # To itself, it samples.
 
 
 def test_a_word_that_is_heard_often_becomes_one_token_and_changes_no_other():

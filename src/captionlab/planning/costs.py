@@ -91,7 +91,7 @@ class Costs:
             epochs = game.picture_epochs if network.picture and game.picture_epochs else game.epochs
             each_round = game.proposals * speaking + 3 * epochs * LORA * network.caption
             return float(game.rounds * pool * each_round + remembered * (encoded + network.caption))
-        examples = game.picture_examples / 2 if network.picture else game.examples
+        examples = game.picture_examples if network.picture else game.examples
         return float(
             game.rounds
             * pool

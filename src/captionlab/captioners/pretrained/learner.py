@@ -1,7 +1,9 @@
 """A pretrained model that is fine-tuned, goes on learning in a game, and is saved as a standard one."""
 
 import copy
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import batched
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,16 +23,15 @@ from captionlab.files import write_json, write_text
 from captionlab.training.loop import fit
 
 MOST_CAPTIONS = 5  # Of one picture in one example.
-MOST_HEARD = 3  # The same in a game, where a picture's captions are much alike.
 LEARNING = {"lr", "batch_size", "lora_rank", "lora_dropout", "merge"}  # The settings that a later update keeps.
 
 
 def _examples(
-    pictures: Sequence[Image], captions: list[list[str]], most: int = MOST_CAPTIONS
+    pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]]
 ) -> tuple[Sequence[Image], list[list[str]]]:
-    """A picture with very many captions becomes several examples, so that a step's memory is bounded."""
-    parts = [(i, own[j : j + most]) for i, own in enumerate(captions) for j in range(0, len(own), most)]
-    index = [i for i, _ in parts]
+    """A group is a picture's place and captions. A large one becomes several examples, to bound a step's memory."""
+    parts = [(place, list(part)) for place, own in groups for part in batched(own, MOST_CAPTIONS, strict=False)]
+    index = [place for place, _ in parts]
     chosen = pictures[np.array(index)] if isinstance(pictures, Pictures) else [pictures[i] for i in index]
     return chosen, [own for _, own in parts]
 
@@ -58,8 +59,9 @@ class PretrainedLearner(PretrainedModel):
         runtime.seed(task.seed, "lora")
         self.make_trainable()
         pictures, captions = task.some_pictures(settings.pictures, "pretrain")
-        train, loss = self.objective(*_examples(pictures, captions))
-        val, val_loss = self.objective(*_examples(*task.some_pictures(settings.val_pictures, "val")))
+        train, loss = self.objective(*_examples(pictures, enumerate(captions)))
+        held_out, references = task.some_pictures(settings.val_pictures, "val")
+        val, val_loss = self.objective(*_examples(held_out, enumerate(references)))
         self.notes = [
             *self.notes,
             f"Fine-tuned on {len(pictures):,} pictures, with {sum(map(len, captions)):,} captions.",
@@ -77,12 +79,13 @@ class PretrainedLearner(PretrainedModel):
         )
 
     def learn(self, pictures: Sequence[Image], captions: list[str]) -> float:
-        """One pass over the examples, in which those of one picture share its prompt. Returns their mean loss."""
+        """One pass over the examples, in which a picture's distinct captions share its prompt. Returns their loss."""
         self.make_trainable()
-        grouped: list[list[str]] = [[] for _ in captions]
+        groups = []
         for places in repeats(pictures):
-            grouped[places[0]] = [captions[place] for place in places]
-        train, loss = self.objective(*_examples(pictures, grouped, MOST_HEARD))
+            counts = Counter(captions[place] for place in places)
+            groups += [(places[0], [own for own in counts if counts[own] > k]) for k in range(max(counts.values()))]
+        train, loss = self.objective(*_examples(pictures, groups))
         training, seed = self.settings.changed(epochs=1, max_steps=None), int(torch.randint(2**31, ()))
         (epoch,) = fit(self, loss, train, training, label="decoder", seed=seed)
         return float(epoch["train"])

@@ -87,7 +87,7 @@ class Replay(Learner):
 
     def _pictures(self, turn: Turn) -> tuple[Any, list[str]]:
         """A picture costs far more than a caption. So it learns only those on which it mostly heard partners, if
-        there are any, and replays a remembered picture with all of its captions.
+        there are any, and an example of replay is a remembered picture with all of its captions.
         """
         player, settings, size = self.player, self.settings, len(self.player.pool)
         own = torch.bincount(turn.spoken[player.name][1], minlength=size)
@@ -97,7 +97,7 @@ class Replay(Learner):
         assert player.pictures
         remembered = [size + torch.tensor(rows) for rows in repeats(player.pictures[size:])]
         wanted = round(len(pairs) * settings.replay / (1 - settings.replay))
-        replayed = [*remembered[i].tolist() for i in evenly(len(remembered), wanted)][:wanted]
+        replayed = [*remembered[i].tolist() for i in evenly(len(remembered), wanted)]
         pairs += [(place, player.memory_captions[place - size]) for place in replayed]
         return player.images(torch.tensor([place for place, _ in pairs])), [caption for _, caption in pairs]
 

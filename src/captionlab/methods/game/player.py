@@ -74,8 +74,8 @@ class Player:
         """As the captioner reads them."""
         return self.pictures[places.numpy()] if self.pictures else torch.cat([self.pool, self.memory])[places].numpy()
 
-    def speak(self, places: Tensor) -> list[str]:
-        return [samples[0] for samples in caption_all(self.captioner, self.images(places), self.sampling)]
+    def speak(self, places: Tensor, sampling: Sampling | None = None) -> list[str]:
+        return [samples[0] for samples in caption_all(self.captioner, self.images(places), sampling or self.sampling)]
 
     def text_vectors(self, captions: Sequence[str]) -> Tensor:
         """[N, D], from the player's own text tower."""

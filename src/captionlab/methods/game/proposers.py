@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from captionlab import runtime
+from captionlab.config import Sampling
 from captionlab.methods.game.familiarity import familiarity
 from captionlab.methods.game.player import Player
 from captionlab.methods.game.stories import tell
@@ -100,17 +101,30 @@ class Mixture(Proposer):
         for name, speaker in self.players.items() if self.tells_stories else ():
             if any(listener is not speaker and not listener.pictures for listener in self.players.values()):
                 stories[name] = tell(speaker, number, round(self.settings.stories * len(speaker.pool)))
-        turns = [self._turn(number, listener, drawn[name], said, stories) for name, listener in self.players.items()]
+        turns = [
+            self._turn(number, listener, drawn[name], said[name], stories) for name, listener in self.players.items()
+        ]
         _encode_together(turns)
         return iter(turns)
 
-    def _speak(self, drawn: dict[str, Tensor]) -> dict[tuple[int, int, int], str]:
-        """Captions by speaker, attempt and image. One for which no listener drew its speaker is never decoded."""
-        said: dict[tuple[int, int, int], str] = {}
+    def _sampling(self, speaker: Player, listener: Player) -> Sampling:
+        """A reader of pictures can afford few examples, so it hears a quick speaker's best captions."""
+        slow_listener = listener.pictures and not speaker.pictures
+        sampling: Sampling = self.settings.picture_sampling if slow_listener else self.settings.sampling
+        return sampling
+
+    def _speak(self, drawn: dict[str, Tensor]) -> dict[str, dict[tuple[int, int, int], str]]:
+        """For each listener, captions by speaker, attempt and image. Only those that were drawn are decoded."""
+        said: dict[str, dict[tuple[int, int, int], str]] = {name: {} for name in drawn}
         for k, speaker in enumerate(self.players.values()):
-            wanted = torch.stack([speakers == k for speakers in drawn.values()]).any(0).nonzero()
-            keys = ((k, attempt, image) for attempt, image in wanted.tolist())
-            said |= dict(zip(keys, speaker.speak(wanted[:, 1]), strict=True))
+            ways = {name: self._sampling(speaker, listener) for name, listener in self.players.items()}
+            for sampling in dict.fromkeys(ways.values()):
+                listeners = [name for name in ways if ways[name] == sampling]
+                wanted = torch.stack([drawn[name] == k for name in listeners]).any(0).nonzero()
+                keys = ((k, attempt, image) for attempt, image in wanted.tolist())
+                captions = dict(zip(keys, speaker.speak(wanted[:, 1], sampling), strict=True))
+                for name in listeners:
+                    said[name] |= captions
         return said
 
     def _turn(
