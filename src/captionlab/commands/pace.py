@@ -81,6 +81,5 @@ class PretrainedPace:
         learner.make_trainable()
         encoding = _seconds(lambda: learner.sights.see(pictures[0]))
         learner.sights.encode(pictures)
-        rows = np.arange(len(pictures)).repeat(list(map(len, captions)))
-        training = min(_seconds(lambda: learner.learn(pictures[rows], [*own for own in captions])) for _ in range(2))
+        training = min(_seconds(lambda: learner.one_pass(pictures, enumerate(captions))) for _ in range(2))
         return cls(encoding, training / len(pictures))

@@ -80,11 +80,14 @@ class PretrainedLearner(PretrainedModel):
 
     def learn(self, pictures: Sequence[Image], captions: list[str]) -> float:
         """One pass over the examples, in which a picture's distinct captions share its prompt. Returns their loss."""
-        self.make_trainable()
         groups = []
         for places in repeats(pictures):
             counts = Counter(captions[place] for place in places)
             groups += [(places[0], [own for own in counts if counts[own] > k]) for k in range(max(counts.values()))]
+        return self.one_pass(pictures, groups)
+
+    def one_pass(self, pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]]) -> float:
+        self.make_trainable()
         train, loss = self.objective(*_examples(pictures, groups))
         training, seed = self.settings.changed(epochs=1, max_steps=None), int(torch.randint(2**31, ()))
         (epoch,) = fit(self, loss, train, training, label="decoder", seed=seed)

@@ -80,7 +80,8 @@ class Replay(Learner):
         for speaker in tellers:
             drawn = evenly(len(self.stories[speaker]), round(total * settings.story_share / len(tellers)))
             proposals, heard = turn.spoken[speaker]
-            imagined = imagine(self.story_vectors[speaker][drawn], player.text_vectors(proposals), player.pool[heard])
+            told, texts = self.story_vectors[speaker][drawn], player.text_vectors(proposals)
+            imagined = imagine(told, texts, player.pool[heard], settings.story_noise)
             images = np.concatenate([images, imagined.numpy()])
             captions += [self.stories[speaker][i] for i in drawn]
         return images, captions

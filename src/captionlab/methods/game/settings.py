@@ -44,6 +44,7 @@ class TunedGame(Section):
     stories: Weight = 2.0
     examples: Rate = 16.0
     story_share: Share = 0.42
+    story_noise: Weight = 0.0
     replay: Share = 0.15
     new_words: Count | None = None
     buffer: Count = 20_000

@@ -16,15 +16,19 @@ def tell(speaker: Player, number: int, count: int) -> list[str]:
     return [story for story in speaker.speak(speaker.own_places[images]) if tuple(words(story)) not in private]
 
 
-def imagine(stories: Tensor, texts: Tensor, images: Tensor) -> Tensor:
+def imagine(stories: Tensor, texts: Tensor, images: Tensor, noise: float = 0.0) -> Tensor:
     """Image vectors [S, D] for captions that came without a picture, from heard `texts` of `images` [H, D].
 
     The map is the mean of two. Ridge regression fits the heard pairs, but loses what they never mention;
-    moving and scaling the caption's own vector keeps everything, and fits less well.
+    moving and scaling the caption's own vector keeps everything, and fits less well. A caption suits many
+    images, so each vector is scattered by `noise` times the map's error on the heard pairs.
     """
     centre, image_centre, identity = texts.mean(0), images.mean(0), torch.eye(texts.shape[1])
     texts, images = texts - centre, images - image_centre
     variance = texts.square().mean().clamp_min(1e-12)
     fitted = torch.linalg.solve(texts.T @ texts + RIDGE * len(texts) * variance * identity, texts.T @ images)
     scaled = (images.square().mean() / variance).sqrt() * identity
-    return image_centre + (stories - centre) @ (fitted + scaled) / 2
+    imagined = image_centre + (stories - centre) @ (fitted + scaled) / 2
+    if noise:
+        imagined += noise * (images - texts @ (fitted + scaled) / 2).std() * torch.randn_like(imagined)
+    return imagined
