@@ -95,6 +95,14 @@ def test_familiarity_finds_an_agents_own_kind_whatever_its_share_of_the_pool(fam
     assert (odds > 0).tolist() == [True] * familiar + [False] * (200 - familiar)
 
 
+def test_a_storys_noise_is_in_units_of_the_maps_error():
+    torch.manual_seed(0)
+    texts, images = torch.randn(2, 2000, 8)  # Unrelated, so the map is I / 2 and its error has the variance 1 + 1/4.
+    story = torch.ones(4000, 8)
+    scatter = imagine(story, texts, images, noise=2) - imagine(story, texts, images)
+    assert scatter.std(0).tolist() == pytest.approx([2 * 1.25**0.5] * 8, rel=0.05)
+
+
 def test_imagined_images_lie_near_the_true_ones_in_directions_never_heard_of():
     torch.manual_seed(0)
     texts, stories = torch.randn(500, 6) * torch.tensor([1, 1, 1, 1, 1, 0]), torch.randn(50, 6)
