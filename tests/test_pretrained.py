@@ -115,7 +115,7 @@ def test_the_loss_and_its_gradient_are_the_librarys(family):
     expected, weight = sum(sums) / sum(counts), ours.network.get_input_embeddings().weight.requires_grad_()
     (gradient,) = torch.autograd.grad(expected, model.get_input_embeddings().weight)
     examples, loss = ours.objective(pictures, captions)
-    for ours.forcing.logits in ways:  # noqa: B020
+    for ours.forcing.logits in ways:
         found = loss(examples.collate(np.arange(3))).mean()
         torch.testing.assert_close(found, expected)
         torch.testing.assert_close(torch.autograd.grad(found, weight)[0], gradient, atol=1e-5, rtol=1e-3)

@@ -17,9 +17,8 @@ datasets:
     game: 200
     val: 100
     note: >-
-      coco is a sample of 7,038 COCO photographs in the Karpathy format, not the Karpathy split, with 250 for validation
-      and 500 for the test. About half of its training images have one caption, and most images were squashed to a square. Its
-      agent learns from 800 of them. SmolVLM's own training data may hold these test images.
+      coco is a sample of 7,038 COCO photographs in the Karpathy format, not the Karpathy split, and most were squashed to a
+      square. Its agent learns from 600 of them, and the game has 200 others. SmolVLM's own training data may hold the 500 test images.
   aerial:
     format: karpathy
     path: aerial
@@ -28,7 +27,7 @@ datasets:
     game: 400
     val: 100
     note: >-
-      aerial is UCM-Captions in its public split, with 200 training images set aside for the game. It is very repetitive:
+      aerial is UCM-Captions in its public split, with 400 training images set aside for the game. It is very repetitive:
       576 of its 1,050 test captions occur word for word in training.
 
 agents:
@@ -46,7 +45,7 @@ agents:
 systems:
   retrieval: {kind: retrieval}
 
-game: # Near `small`'s best, in one round. SmolVLM makes about as many passes over a picture as in the tuned game.
+game: # Untuned, and near `small`'s best. SmolVLM makes 1,200 passes over a picture, and 1,860 in the tuned game.
   rounds: 1
   sampling: {temperature: 0.7}
   epochs: 10
