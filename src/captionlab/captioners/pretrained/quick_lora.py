@@ -18,6 +18,7 @@ class QuickLinear(lora.Linear):
 
 def quicken(network: nn.Module) -> None:
     """Only plain LoRA on plain layers. Their weights and their names stay."""
+    layer: Any
     for layer in network.modules():
         is_plain = type(layer) is lora.Linear and type(layer.base_layer) is nn.Linear
         if is_plain and not layer.lora_variant and not any(layer.lora_bias.values()):

@@ -56,7 +56,7 @@ class Replay(Learner):
 
     def learn(self, turn: Turn, states: list[list[str]]) -> float | None:
         self._remember(turn, states)
-        images, captions = self._pictures(turn) if self.player.pictures else self._vectors(turn)
+        images, captions = self._pictures(turn, len(states)) if self.player.pictures else self._vectors(turn)
         if self.settings.new_words and hasattr(self.player.captioner, "new_words"):
             heard = [*own for own in (*self.states, *self.stories.values())]
             self._add_words(self.player.captioner.new_words(heard, self.settings.new_words))
@@ -86,13 +86,13 @@ class Replay(Learner):
             captions += [self.stories[speaker][i] for i in drawn]
         return images, captions
 
-    def _pictures(self, turn: Turn) -> tuple[Any, list[str]]:
+    def _pictures(self, turn: Turn, attempts: int) -> tuple[Any, list[str]]:
         """A picture costs far more than a caption. So it learns only those on which it mostly heard partners, if
         there are any, and an example of replay is a remembered picture with all of its captions.
         """
         player, settings, size = self.player, self.settings, len(self.player.pool)
         own = torch.bincount(turn.spoken[player.name][1], minlength=size)
-        taught = (2 * own <= len(turn.attempts)).nonzero()[:, 0].tolist() or range(size)
+        taught = (2 * own <= attempts).nonzero()[:, 0].tolist() or range(size)
         count = math.ceil(settings.picture_examples)
         pairs = [(place, self.states[i][place]) for place in taught for i in evenly(len(self.states), count)]
         assert player.pictures
