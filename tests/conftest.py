@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers already fill the cores.
+os.environ.setdefault("PYTHON_CPU_COUNT", "1")  # `train` and `fuse` would take them all.
 os.environ["ATEN_CPU_CAPABILITY"] = "avx2"  # float32 on every processor; test_kernels.py covers bfloat16.
 # Hundreds of commands are started, and where Python may write no bytecode each would compile the package anew.
 compileall.compile_dir(Path(__file__).resolve().parents[1] / "src", quiet=1)

@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 import numpy as np
 import pandas as pd
 from rapidfuzz.distance import LCSseq
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array, hstack
 
 ORDERS, SIGMA, BETA = 4, 6.0, 1.2
 
@@ -46,19 +46,56 @@ class Grams:
         every = (self.lengths[ours, None] - np.arange(ORDERS)).clip(0)
         return np.column_stack([self.lengths[ours], closest, *matched, every]).astype(np.int64)
 
-    def cider(self, candidates: list[str], references: list[list[str]]) -> np.ndarray:
-        """Document frequencies come from these `references`."""
+    def _weights(self, references: list[list[str]]) -> list[np.ndarray]:
+        """Each gram's squared inverse document frequency, [grams] an order."""
+        return [np.log(len(references) / (most > 0).sum(0).clip(1)) ** 2 for most in self._most(references)]
+
+    def _penalty(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        bigrams = (self.lengths - 1).clip(0)  # pycocoevalcap measures length in these.
+        return np.asarray(np.exp(-((bigrams[ours] - bigrams[theirs]) ** 2) / (2 * SIGMA**2)))
+
+    def cider(
+        self, candidates: list[str], references: list[list[str]], documents: list[list[str]] | None = None
+    ) -> np.ndarray:
+        """Document frequencies come from the `documents`, or else from the `references`."""
         sizes = np.array(list(map(len, references)))
         images = np.arange(len(sizes)).repeat(sizes)
         ours, theirs, cosines = self._find(candidates)[images], self._find(chain(*references)), np.zeros(len(images))
-        for counts, most in zip(self.counts, self._most(references), strict=True):
-            weights = np.log(len(sizes) / (most > 0).sum(0).clip(1)) ** 2
+        for counts, weights in zip(self.counts, self._weights(documents or references), strict=True):
             a, b = counts[ours], counts[theirs]
             norms = np.sqrt(((a * a) @ weights) * ((b * b) @ weights))
             cosines += (a.minimum(b) * b) @ weights / np.where(norms > 0, norms, 1)
-        bigrams = (self.lengths - 1).clip(0)  # pycocoevalcap measures length in these.
-        penalty = np.exp(-((bigrams[ours] - bigrams[theirs]) ** 2) / (2 * SIGMA**2))
-        return 10 / ORDERS * np.bincount(images, cosines * penalty) / sizes
+        return 10 / ORDERS * np.bincount(images, cosines * self._penalty(ours, theirs)) / sizes
+
+    def weighted_cider(
+        self, candidates: list[list[str]], references: list[list[str]], weights: np.ndarray
+    ) -> list[np.ndarray]:
+        """For each group of candidates, each one's CIDEr against every image's `references`, summed by that group's
+        `weights` [groups, images].
+        """
+        ours, theirs = [], []
+        for counts, squared in zip(self.counts, self._weights(references), strict=True):
+            norms = np.sqrt((counts * counts) @ squared)
+            scale = diags_array(1 / np.where(norms > 0, norms, 1))
+            for level in range(1, int(counts.data.max(initial=0)) + 1):  # min(a, b) counts the levels that both reach.
+                reached = counts >= level
+                used = np.unique(reached.indices)
+                ours.append(scale @ reached[:, used])
+                theirs.append(scale @ (counts * reached)[:, used] @ diags_array(squared[used]))
+        if not ours:
+            return [np.zeros(len(own)) for own in candidates]
+        sizes, known = np.array(list(map(len, references))), self._find(chain(*references))
+        images = np.arange(len(sizes)).repeat(sizes)
+        queries, by_gram = hstack(ours, "csr"), hstack(theirs, "csr")[known].T.tocsr()
+        _, alike, lengths = np.unique(self.lengths[known], return_index=True, return_inverse=True)
+        found = []
+        for own, weight in zip(map(self._find, candidates), weights, strict=True):
+            asked = queries[own]
+            grams = np.unique(asked.indices)
+            by_length = csr_array(((weight / sizes)[images], (np.arange(len(known)), lengths)))
+            cosines = asked[:, grams] @ (by_gram[grams] @ by_length).toarray()
+            found.append(10 / ORDERS * (cosines * self._penalty(own[:, None], known[alike])).sum(1))
+        return found
 
 
 def rouge_l(candidate: str, references: list[str]) -> float:

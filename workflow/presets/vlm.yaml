@@ -44,6 +44,7 @@ agents:
 
 systems:
   retrieval: {kind: retrieval}
+  typical: {kind: pretrained, needs: [pretrain-coco], datasets: [coco], typical: 2, lr: 3.0e-4, val_pictures: 20}
 
 game: # Untuned, and near `small`'s best. SmolVLM makes 1,200 passes over a picture, and 1,860 in the tuned game.
   rounds: 1

@@ -18,6 +18,8 @@ def tune_process() -> None:
     # oneDNN keeps a kernel for each shape, and captions come in so many that its two caches would take a gigabyte.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, "64")
+    # On a busy machine, threads that spin while they wait keep each other from running.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # glibc hands each freed tensor back to the system, and a tenth of a CPU job goes on faulting it in again.
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

@@ -26,6 +26,7 @@ COMPACT = {
 }  # fmt: skip
 ADAPTER_PAIRS, ADAPTER_STEPS = 5000, 300
 ENOUGH = 8, 300  # A compact decoder overfits after so many epochs, but needs so many steps.
+FEWEST_STEPS = 16  # Of a pretrained model, time allowing. After fewer, it has only half learnt a new wording.
 RETRIEVED = 5000  # Beside a pretrained model, retrieval has at least this many pictures, if there are so many.
 
 
@@ -68,7 +69,7 @@ def _fine_tuned(base: str, pace: PretrainedPace, pictures: int, seconds: float) 
     seen = max(usual.batch_size, int(seconds / pace.training - usual.val_pictures / 2))
     used = min(pictures, seen)
     per_epoch = math.ceil(used / usual.batch_size)
-    steps = min(seen // usual.batch_size, per_epoch * (2 if used > 500 else 4))
+    steps = min(seen // usual.batch_size, max(per_epoch * (2 if used > 500 else 4), FEWEST_STEPS))
     settings = {"pictures": used, "epochs": math.ceil(steps / per_epoch), "max_steps": steps}
     systems = {
         "base": {"kind": "model", "model": base},
@@ -99,7 +100,7 @@ def training_study(found: Found, base: str | None, minutes: float) -> dict[str, 
             sizes["pretrain"] = pictures = enough
     else:
         systems, training = _compact(captions, round(pictures * each), val * each, 60 * minutes)
-        systems["consensus"] = {"kind": "retrieval", "neighbours": int(np.clip(math.isqrt(pictures) // 3, 2, 30))}
+        systems["consensus"] = {"kind": "expected_cider", "needs": ["compact"]}
     encoding += (pictures + val + test) * encoder_pace(CLIP, found)
     log.info(
         "Encoding takes %s, less whatever is in the cache. Training then takes %s.",

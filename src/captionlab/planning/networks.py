@@ -83,6 +83,6 @@ def network_of(system: System, systems: dict[str, System]) -> Network | None:
         return _pretrained(settings.model)
     if system.kind == "model" and system.model_kind.name == "clipcap":
         return _clipcap(Decoder(**read_config(Path(settings.model))["decoder"]))
-    if system.model_kind.name in ("retrieval", "outside"):
+    if system.model_kind.name in ("retrieval", "outside") or (system.kind == "expected_cider" and not system.needs):
         return Network(0, 0)
     return network_of(systems[system.needs[0]], systems) if system.needs else None

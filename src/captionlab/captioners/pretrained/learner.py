@@ -21,6 +21,7 @@ from captionlab.captioners.task import Task
 from captionlab.data.album import Pictures, repeats
 from captionlab.files import write_json, write_text
 from captionlab.training.loop import fit
+lazy from captionlab.typical import most_typical
 
 MOST_CAPTIONS = 5  # Of one picture in one example.
 LEARNING = {"lr", "batch_size", "lora_rank", "lora_dropout", "merge"}  # The settings that a later update keeps.
@@ -59,6 +60,9 @@ class PretrainedLearner(PretrainedModel):
         runtime.seed(task.seed, "lora")
         self.make_trainable()
         pictures, captions = task.some_pictures(settings.pictures, "pretrain")
+        if settings.typical:
+            places = most_typical(captions, settings.typical)
+            captions = [[own[k] for k in chosen] for own, chosen in zip(captions, places, strict=True)]
         train, loss = self.objective(*_examples(pictures, enumerate(captions)))
         held_out, references = task.some_pictures(settings.val_pictures, "val")
         val, val_loss = self.objective(*_examples(held_out, enumerate(references)))

@@ -34,6 +34,7 @@ class FineTuning(Training, UsageChanges):
     batch_size: Count = 4
     lr: Rate = 5e-4
     pictures: Count | None = None
+    typical: Count | None = None
     val_pictures: Count = 50
     lora_rank: Count = 16
     lora_dropout: Share = 0.0

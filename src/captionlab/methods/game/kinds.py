@@ -13,6 +13,7 @@ from captionlab.registry import register
 lazy from captionlab import runtime
 lazy from captionlab.captioners.clipcap.learner import AgentLearner
 lazy from captionlab.captioners.clipcap.lora import merge_lora
+lazy from captionlab.captioners.expected_cider import WRITER, ExpectedCider
 lazy from captionlab.captioners.task import Task
 lazy from captionlab.methods.game.der import DarkReplay, DecoderOnly
 lazy from captionlab.methods.game.drawing import LearningToDraw
@@ -32,6 +33,27 @@ def _note_game(captioners: list[Any], tasks: list[Task], method: str) -> None:
         if hasattr(captioner, "notes"):
             partners = ", ".join(str(other.agent) for other in tasks if other is not task)
             captioner.notes = [*captioner.notes, f"Fused with {partners} by `{method}`, through uncaptioned pictures."]
+
+
+def _as_learner(task: Task) -> Any:
+    runtime.seed(task.seed, "lora", task.agent)
+    folder, learning = task.needs[0], (task.settings.lr, task.settings.lora_rank)
+    if read_config(folder)["kind"] == "agent":
+        return AgentLearner(folder, *learning)
+    model = load_model(folder)
+    if isinstance(model, ExpectedCider) and model.writer:
+        model.writer = AgentLearner(folder / WRITER, *learning)
+    if hasattr(model, "make_trainable"):  # Before a checkpoint's weights are restored.
+        model.make_trainable()
+    return model
+
+
+def _heard_from_partners(match: Match, name: str) -> tuple[Any, list[str]]:
+    """The images on which a player heeded its partners most, with every caption that it has held for them."""
+    player, learner = match.players[name], match.learners[name]
+    assert isinstance(match.proposer, Mixture) and isinstance(learner, Replay)
+    places = (match.proposer.own_weight(player) <= 0.5).nonzero()[:, 0]
+    return player.images(places.repeat(len(learner.states))), [state[i] for state in learner.states for i in places]
 
 
 @register("mhcg")
@@ -135,19 +157,15 @@ class Tuned(Method):
 
     @classmethod
     def fuse(cls, tasks: list[Task]) -> list[Any]:
-        first, settings, captioners = tasks[0], tasks[0].settings, []
-        for task in tasks:
-            runtime.seed(task.seed, "lora", task.agent)
-            if read_config(folder := task.needs[0])["kind"] == "agent":
-                captioners.append(AgentLearner(folder, settings.lr, settings.lora_rank))
-            else:
-                captioners.append(model := load_model(folder))
-                if hasattr(model, "make_trainable"):  # Before a checkpoint's weights are restored.
-                    model.make_trainable()
-        match = Match(seat(tasks, captioners, settings.pool), cls.parts(settings), settings, first.seed)
+        first, models = tasks[0], [_as_learner(task) for task in tasks]
+        players = [(isinstance(model, ExpectedCider) and model.writer) or model for model in models]
+        match = Match(seat(tasks, players, first.settings.pool), cls.parts(first.settings), first.settings, first.seed)
         first.records["history"] = match.play(Checkpoint(first.scratch / "game", 0))
-        _note_game(captioners, tasks, cls.name)
-        return captioners
+        for name, model, player in zip(match.players, models, players, strict=True):
+            if player is not model:
+                model.learn(*_heard_from_partners(match, name))
+        _note_game(models, tasks, cls.name)
+        return models
 
 
 @register("accept_all")

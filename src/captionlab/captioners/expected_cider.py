@@ -1,0 +1,162 @@
+"""Minimum-Bayes-risk captioning: of many candidates, the one whose expected CIDEr is highest."""
+
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+lazy import numpy as np
+lazy import scipy.linalg
+
+from captionlab.captioners.protocol import Kind, caption_all, load_model
+from captionlab.config.base import Count, Rate, Sampling, Section, Whole
+from captionlab.errors import CaptionlabError
+from captionlab.files import read_json, write_json
+from captionlab.modelfiles import read_config
+from captionlab.registry import register
+lazy from captionlab.captioners.task import Task
+lazy from captionlab.overlap import Grams
+lazy from captionlab.text import words
+
+WRITER = "writer"  # Its folder within the model's.
+RIDGES = (1.0, 0.3, 0.1, 3.0, 10.0, 30.0)  # The first wins a tie.
+DRAFTING = Sampling(temperature=0.7, top_p=0.9)
+
+
+class ExpectedCiderSettings(Section):
+    sharpness: Rate = 1.0
+    ridge: Rate | None = None
+    neighbours: Count = 20
+    drafts: Whole = 32
+    pictures: Count = 8000
+
+
+def _plain(groups: list[list[str]]) -> list[list[str]]:
+    return [[" ".join(words(caption)) for caption in own] for own in groups]
+
+
+class Regression:
+    """Kernel ridge regression on centred unit vectors. A prediction is a weighted sum of the examples' targets."""
+
+    def __init__(self, vectors: np.ndarray, sharpness: float, ridge: float) -> None:
+        self.centre, self.sharpness = vectors.mean(0), sharpness
+        self.examples = self._centred(vectors)
+        kernel = self._kernel(vectors)
+        kernel[np.diag_indices(len(kernel))] += ridge
+        self.factor = scipy.linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+
+    def _centred(self, vectors: np.ndarray) -> np.ndarray:
+        centred = vectors - self.centre
+        return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9), np.float32)
+
+    def _kernel(self, vectors: np.ndarray) -> np.ndarray:
+        exponent = self.sharpness * self._centred(vectors) @ self.examples.T
+        exponent -= self.sharpness
+        return np.exp(exponent, out=exponent)
+
+    def weights(self, vectors: np.ndarray) -> np.ndarray:
+        """[N, examples]. The targets are centred too, so each row sums to 1."""
+        weights = scipy.linalg.cho_solve(self.factor, self._kernel(vectors).T, check_finite=False).T
+        return np.asarray(weights + (1 - weights.sum(1, keepdims=True)) / len(self.examples))
+
+
+@register("expected_cider")
+class ExpectedCider(Kind):
+    """A candidate's CIDEr on each training image is known, and regression on the images predicts it for a new one.
+
+    The candidates are the captions of the images that weigh most, and those of a `writer`, if it has one.
+    """
+
+    Settings = ExpectedCiderSettings
+
+    def __init__(
+        self, vectors: np.ndarray, captions: list[list[str]], settings: ExpectedCiderSettings, writer: Any = None
+    ) -> None:
+        self.settings, self.writer = settings, writer
+        self._keep(vectors, captions)
+
+    def _keep(self, vectors: np.ndarray, captions: list[list[str]]) -> None:
+        """At the precision in which they are stored."""
+        kept = np.sort(np.random.default_rng(0).permutation(len(vectors))[: self.settings.pictures])
+        self.vectors, self.captions = vectors[kept].astype(np.float16), [captions[row] for row in kept]
+        self.references = _plain(self.captions)
+        vars(self).pop("regression", None)
+
+    def _fit(self, ridge: float) -> Regression:
+        return Regression(self.vectors.astype(np.float32), self.settings.sharpness, ridge)
+
+    @cached_property
+    def regression(self) -> Regression:
+        return self._fit(self.settings.ridge or RIDGES[0])
+
+    def choose_ridge(self, images: np.ndarray, references: list[list[str]]) -> None:
+        """Varied captions need far more of it than repetitive ones."""
+        drafts, theirs = self._drafts(images, self.sampling), _plain(references)
+
+        def cider(ridge: float) -> float:
+            (ours,) = _plain([self._best(self._fit(ridge).weights(images), drafts)])
+            return float(Grams([*ours, *chain(*theirs)]).cider(ours, theirs).mean())
+
+        self.settings = self.settings.changed(ridge=max(RIDGES, key=cider))
+
+    @classmethod
+    def check_needs(cls, settings: ExpectedCiderSettings, needs: list[type[Kind]]) -> None:
+        if [kind.name for kind in needs] not in ([], ["clipcap"]):
+            raise ValueError("`needs` may give one system, of the kind clipcap, to write its drafts")
+
+    @classmethod
+    def train(cls, task: Task) -> ExpectedCider:
+        assert task.encoder
+        for folder in task.needs:
+            if task.encoder.changed(**read_config(folder)["encoder"] | {"grid": task.encoder.grid}) != task.encoder:
+                raise CaptionlabError(f"{folder.name} must have the same encoder to write the drafts.")
+        model = cls(*task.examples(), task.settings, *map(load_model, task.needs))
+        if not task.settings.ridge and len(task.pairs("val")):
+            model.choose_ridge(*task.examples("val"))
+        return model
+
+    @classmethod
+    def load(cls, folder: Path) -> ExpectedCider:
+        stored = read_json(folder / "examples.json")
+        writer = load_model(folder / WRITER) if stored["has_writer"] else None
+        return cls(np.load(folder / "vectors.npy"), stored["captions"], cls.Settings(**stored["settings"]), writer)
+
+    def save(self, folder: Path) -> None:
+        np.save(folder / "vectors.npy", self.vectors)
+        described = {"settings": self.settings.model_dump(), "has_writer": self.writer is not None}
+        write_json(folder / "examples.json", described | {"captions": self.captions})
+        if self.writer:
+            self.writer.save(folder / WRITER)
+
+    def _drafts(self, images: np.ndarray, sampling: Sampling) -> list[list[str]]:
+        if not self.writer:
+            return [[] for _ in images]
+        said = caption_all(self.writer, images, sampling)
+        for _ in range(self.settings.drafts):
+            said = [own + new for own, new in zip(said, caption_all(self.writer, images, DRAFTING), strict=True)]
+        return said
+
+    def _best(self, weights: np.ndarray, drafts: list[list[str]]) -> list[str]:
+        nearest = np.argsort(-weights, kind="stable")[:, : self.settings.neighbours]
+        candidates = [
+            list(dict.fromkeys([*own, *(caption for row in rows for caption in self.captions[row])]))
+            for own, rows in zip(drafts, nearest, strict=True)
+        ]
+        plain = _plain(candidates)
+        expected = Grams(chain(*self.references, *plain)).weighted_cider(plain, self.references, weights)
+        return [own[values.round(6).argmax()] for own, values in zip(candidates, expected, strict=True)]
+
+    def caption(self, images: np.ndarray, sampling: Sampling) -> list[str]:
+        """`sampling` gives a writer's first draft."""
+        distinct, places = np.unique(images, axis=0, return_inverse=True)
+        said = self._best(self.regression.weights(distinct), self._drafts(distinct, sampling))
+        return [said[place] for place in places]
+
+    def learn(self, images: np.ndarray, captions: list[str]) -> None:
+        """It keeps the examples. A writer learns apart, as it plays a game in this model's place."""
+        unit = (images / np.linalg.norm(images, axis=1, keepdims=True)).astype(np.float16)
+        known: dict[bytes, list[str]] = {}
+        for vector, own in zip([*self.vectors, *unit], [*self.captions, *([c] for c in captions)], strict=True):
+            earlier = known.setdefault(vector.tobytes(), [])
+            earlier += [caption for caption in own if caption not in earlier]
+        self._keep(np.stack([np.frombuffer(vector, np.float16) for vector in known]), list(known.values()))
