@@ -40,9 +40,9 @@ def test_two_folders_become_one_model_that_captions_both(capsys):
     board = pd.read_csv("a/leaderboard.csv").query("split == 'val' and metric == 'cider'").set_index("system")["value"]
     assert path_digest(Path("a/best")) == path_digest(Path("a/results/train/models", board.idxmax()))
 
-    given = [Path("a/best"), Path("b/best")]
+    given = [Path("a/best"), Path("b/results/train/models/consensus")]
     before = path_digest(*given)
-    run("fuse a/best b/best --images . --output f --test album --test chart")
+    run(f"fuse a/best b={given[1]} --images . --output f --test album --test chart")
     changes = pd.read_csv("f/results/fuse/tables/changes.csv").set_index(["system", "dataset"])
     assert (
         changes.loc["fused-a", "chart_test"]["verdict"] == changes.loc["fused-b", "album_test"]["verdict"] == "better"

@@ -5,12 +5,13 @@ import open_clip
 import pytest
 import torch
 import transformers
+from helpers import photograph
 from PIL import Image
 
 from captionlab import CaptionlabError
 from captionlab.config import Encoder
 from captionlab.encoders.clip import Clip, name_for
-from captionlab.encoders.towers import load_tower
+from captionlab.encoders.towers import encode, load_tower
 
 TOWER = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
 
@@ -43,6 +44,29 @@ def test_every_published_set_of_weights_can_be_named():
         right = name_for(name, tag)
         assert open_clip.get_pretrained_cfg(right, tag) and name_for(right, tag) == right
     assert name_for("roberta-ViT-B-32", "laion2b_s12b_b32k") == "roberta-ViT-B-32"
+
+
+def test_a_depth_is_the_mean_patch_after_that_layer(clip):
+    tower, states = clip.model.visual, []
+    with tower.transformer.resblocks[2].register_forward_hook(lambda _, __, state: states.append(state)):
+        pooled = clip.images([photograph(0)])
+    expected = tower.ln_post(states[0])[0, 1:].mean(0) @ tower.proj
+    found = encode(clip, Encoder(pretrained="openai", depths=[3]), [photograph(0)])
+    assert found[0] == pytest.approx(np.stack([pooled[0], (expected / expected.norm()).cpu()]), abs=1e-5)
+    with pytest.raises(CaptionlabError, match="has 12 layers"):
+        clip.images([photograph(0)], depths=[13])
+
+
+def test_eight_views_give_one_vector_however_a_picture_is_turned():
+    class Corner:
+        def images(self, pictures, grid):
+            return np.array([picture.getpixel((1, 0)) for picture in pictures], float)
+
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 4, 3), np.uint8)
+    turned = [Image.fromarray(np.rot90(side, k)) for side in (pixels, pixels[::-1]) for k in range(4)]
+    edges = pixels[[0, 0, 1, 1, 2, 2, 3, 3], [1, 2, 0, 3, 0, 3, 1, 2]].sum(0)
+    found = encode(Corner(), Encoder(pretrained="openai", views=8), turned)
+    assert found == pytest.approx(np.tile(edges / np.linalg.norm(edges), (8, 1)))
 
 
 def test_coca_has_no_grid(clip, monkeypatch):

@@ -11,7 +11,6 @@ from scipy.interpolate import RBFInterpolator
 
 from captionlab.captioners.expected_cider import ExpectedCider, ExpectedCiderSettings, Regression
 from captionlab.overlap import Grams
-from captionlab.typical import most_typical
 
 sentences = st.lists(st.sampled_from("abcd"), min_size=1, max_size=9).map(" ".join)
 groups = st.lists(sentences, min_size=1, max_size=3)
@@ -85,6 +84,8 @@ def test_a_writers_draft_wins_where_it_fits_better_than_any_known_caption(monkey
     assert stored.caption(unit(vectors("ab")), model.sampling) == ["A red cat sits here now.", "the dog"]
 
 
-def test_the_typical_captions_are_those_that_the_others_agree_with():
-    captions = [["Odd words.", "A red cat sits.", "a red cat", "the cat sits"], ["alone"], ["some grass", "a dog"]]
-    assert most_typical(captions, 2) == [[1, 2], [0], [0, 1]]
+def test_each_of_an_images_vectors_counts_alike_whatever_its_spread():
+    images = np.random.default_rng(0).normal(size=(30, 2, 6))
+    squeezed = images * [[1], [0.01]] + 5
+    found, expected = (Regression(own[:25], 1, 0.1).weights(own[25:]) for own in (squeezed, images))
+    assert found == pytest.approx(expected, abs=1e-3)

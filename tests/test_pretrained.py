@@ -10,11 +10,13 @@ import pytest
 import torch
 import transformers as tf
 from helpers import CAPTIONS, photograph, tiny_gpt2, write
+from pycocoevalcap.cider.cider import Cider
 from tiny_models import END, FAMILIES, IMAGE, START, tiny_vlm
 
 from captionlab import Captioner, CaptionlabError
 from captionlab.captioners import loading
 from captionlab.captioners.pretrained.learner import PretrainedLearner
+from captionlab.captioners.pretrained.self_critical import self_critical
 from captionlab.captioners.pretrained.settings import PROMPT, FineTuning
 from captionlab.config import Sampling
 from captionlab.data.album import Pictures, Place
@@ -262,3 +264,38 @@ def test_a_setting_that_is_given_replaces_the_stored_one_even_at_its_usual_value
     assert PretrainedLearner(folder, FineTuning()).prompter.max_tokens == 6
     usage = PretrainedLearner(folder, FineTuning(max_tokens=40, processor={})).checkpoint.usage
     assert (usage.max_tokens, usage.processor) == (40, {})
+
+
+def test_self_critical_training_follows_each_samples_lead_in_cider_over_its_fellows(monkeypatch):
+    ours, pictures, (model, processor) = PretrainedLearner(tiny_vlm()), album(2), library("llava")
+    references, samples = [CAPTIONS[:2], CAPTIONS[2:]], [CAPTIONS[:3], CAPTIONS[1:4]]
+    monkeypatch.setattr(ours, "caption", lambda *_: [*own for own in samples])
+    rewards = np.transpose(
+        [Cider().compute_score(dict(enumerate(references)), {0: [a], 1: [b]})[1] for a, b in zip(*samples, strict=True)]
+    )
+    leads = rewards - (rewards.sum(1, keepdims=True) - rewards) / 2
+    losses = [
+        [library_loss("llava", model, processor, picture, caption)[0].item() for caption in own]
+        for picture, own in zip(pictures, samples, strict=True)
+    ]
+    examples, loss = self_critical(ours, pictures, references, 3)
+    assert leads.std(1).min() > 1
+    assert loss(examples.collate(np.arange(2))).tolist() == pytest.approx((leads * losses).mean(1), abs=1e-3)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_picture_that_is_learnt_again_is_glimpsed_where_the_model_allows(family, monkeypatch):
+    ours, read = PretrainedLearner(tiny_vlm(family)), []
+    ours.make_trainable()
+    logits, pictures = ours.logits, album(1)
+    monkeypatch.setattr(ours, "logits", lambda seen, tokens: read.extend(seen) or logits(seen, tokens))
+    assert np.isfinite(ours.learn(pictures[np.zeros(3, int)], ["a red cat"] * 3))
+    whole = ours.sights.of(pictures, 0)
+    glimpses = [own for own in read if own.prompt != whole.prompt]
+    assert len(read) == 3 and len(glimpses) == 2 * (family in ("llava", "smolvlm"))
+    for own in glimpses:
+        (every,), (some,), ids = whole.features["pooler_output"], own.features["pooler_output"], own.inputs["input_ids"]
+        token = ours.network.config.image_token_id
+        assert len(some) == (ids == token).sum() == max(1, round(len(every) / 4))
+        assert {*map(tuple, some.tolist())} <= {*map(tuple, every.tolist())}
+        assert ids[ids != token].tolist() == [i for i in whole.inputs["input_ids"][0].tolist() if i != token]

@@ -1,5 +1,6 @@
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from markdown_it import MarkdownIt
 from captionlab.report.claims import claims_table
 from captionlab.report.gap import gap_closed
 from captionlab.report.grid import Grid
+from captionlab.report.leaderboard import leaderboard_grid
 from captionlab.report.published import published
 from captionlab.report.results import Results, select
 from captionlab.report.sweep import sweep_table
@@ -94,6 +96,26 @@ def test_the_demos_agents_name_objects_that_only_their_partner_knew():
     words = pd.read_csv(DEMO / "tables/new_words.csv").query("method == 'mhcg' and right > 0")
     assert set(select(words, agent="album")["word"]) & {"umbrella", "anchor", "airplane", "telephone"}
     assert set(select(words, agent="shop")["word"]) & {"cat", "cow", "monkey", "horse"}
+
+
+def test_published_rows_stand_only_beside_their_benchmarks_test_images():
+    table = pd.read_csv(DEMO / "tables/leaderboard.csv")
+    grid = leaderboard_grid(table, {"shop": "ucm", "album": "coco"})
+    rows = {row[0]: dict(zip(grid.header, row, strict=True)) for row in grid.rows if "(published)" in row[0]}
+    assert [(row["Dataset"], row["Split"]) for row in rows.values()] == [("shop", "test")] * 4
+    assert rows["PCSFTr (published)"]["CIDEr"] == "3.987"
+    assert "ublished" not in leaderboard_grid(table, {}).markdown()
+
+
+def test_withholding_removes_a_datasets_own_captions_and_no_score():
+    for folder in ("data/mine/manifests", "results/mine/scores"):
+        Path(folder).mkdir(parents=True)
+    pd.DataFrame({"captions": [["A red cat .", "two birds"], []]}).to_parquet("data/mine/manifests/a.parquet")
+    scores = pd.DataFrame({"caption": ["a red cat", "a red cat sits", None], "cider": [1.0, 2.0, 3.0]})
+    scores.to_parquet(path := "results/mine/scores/test-a.parquet")
+    sh(f"{sys.executable} {ROOT}/scripts/withhold.py mine")
+    scores.loc[0, "caption"] = "(withheld: a caption of the dataset)"
+    pd.testing.assert_frame_equal(pd.read_parquet(path), scores)
 
 
 def test_ci_refuses_tables_that_moved_or_lost_a_row():

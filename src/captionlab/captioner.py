@@ -14,7 +14,7 @@ from captionlab import modelfiles, runtime
 from captionlab.captioners.protocol import caption_all, kind_of
 from captionlab.config import Encoder
 from captionlab.data import pictures
-from captionlab.encoders.towers import load_tower
+from captionlab.encoders.towers import encode, load_tower
 from captionlab.errors import CaptionlabError, explain, first_fault
 from captionlab.progress import batches
 
@@ -56,7 +56,7 @@ class Captioner:
             raise CaptionlabError(f"{error}.") from None
         encoder = Encoder(**stored["encoder"]) if kind.reads == "vectors" else None
         self._tower = load_tower(encoder) if encoder else None
-        self._grid = encoder.grid if encoder and getattr(self._model, "patches", False) else 0
+        self._encoder = encoder.pooled() if encoder and not getattr(self._model, "patches", False) else encoder
 
     def caption(
         self,
@@ -98,6 +98,6 @@ class Captioner:
         return said
 
     def _describe(self, read: list[Image], template: str | None) -> list[str]:
-        images = self._tower.images(read, self._grid) if self._tower else read
+        images = encode(self._tower, self._encoder, read) if self._tower and self._encoder else read
         options = {} if template is None else {"template": template}
         return [samples[0] for samples in caption_all(self._model, images, self._sampling, **options)]

@@ -44,6 +44,11 @@ def words(caption: str, language: str | None = None) -> list[str]:
     return WORD.findall(caption.lower())
 
 
+def plain(caption: str) -> str:
+    """Its words, parted by spaces."""
+    return " ".join(words(caption))
+
+
 def unspaced_language(captions: Sequence[str]) -> str | None:
     """Japanese, Chinese or Thai, where most captions are in its script. Kana tell Japanese from Chinese."""
     sample = captions[:: len(captions) // SAMPLE + 1]

@@ -3,7 +3,7 @@ name: aerial
 seeds: [0, 1, 2]
 
 encoders:
-  laion: {model: ViT-B-32, pretrained: laion2b_s34b_b79k}
+  laion: {model: ViT-B-32, pretrained: laion2b_s34b_b79k, depths: [6, 9], views: 2}
 
 datasets:
   aerial:
@@ -11,9 +11,11 @@ datasets:
     path: aerial
     annotations: dataset_ucm.json
     images: images
+    benchmark: ucm
     note: >-
       aerial is UCM-Captions in its public split. It is very repetitive: 576 of its 1,050 test captions occur word for word in training.
 
 systems:
   retrieval: {kind: retrieval}
-  expected_cider: {kind: expected_cider}
+  expected_cider_pooled: {kind: expected_cider}
+  expected_cider: {kind: expected_cider, patches: true}

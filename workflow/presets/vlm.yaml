@@ -44,9 +44,9 @@ agents:
 
 systems:
   retrieval: {kind: retrieval}
-  typical: {kind: pretrained, needs: [pretrain-coco], datasets: [coco], typical: 2, lr: 3.0e-4, val_pictures: 20}
+  self_critical: {kind: pretrained, needs: [pretrain-coco], datasets: [coco], self_critical: 5, lr: 1.5e-4, val_pictures: 20, evaluation: {beams: 3}}
 
-game: # Untuned, and near `small`'s best. SmolVLM makes 1,200 passes over a picture, and 1,860 in the tuned game.
+game: # Untuned, and near `small`'s best. SmolVLM makes 1,200 passes over a picture; in the tuned game, 890 and 2,400 glimpses.
   rounds: 1
   sampling: {temperature: 0.7}
   epochs: 10

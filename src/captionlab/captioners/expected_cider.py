@@ -9,6 +9,7 @@ lazy import numpy as np
 lazy import scipy.linalg
 
 from captionlab.captioners.protocol import Kind, caption_all, load_model
+from captionlab.config import Encoder
 from captionlab.config.base import Count, Rate, Sampling, Section, Whole
 from captionlab.errors import CaptionlabError
 from captionlab.files import read_json, write_json
@@ -16,10 +17,10 @@ from captionlab.modelfiles import read_config
 from captionlab.registry import register
 lazy from captionlab.captioners.task import Task
 lazy from captionlab.overlap import Grams
-lazy from captionlab.text import words
+lazy from captionlab.text import plain
 
 WRITER = "writer"  # Its folder within the model's.
-RIDGES = (1.0, 0.3, 0.1, 3.0, 10.0, 30.0)  # The first wins a tie.
+RIDGES = (1.0, 0.3, 0.1, 0.03, 3.0, 10.0, 30.0)  # The first wins a tie.
 DRAFTING = Sampling(temperature=0.7, top_p=0.9)
 
 
@@ -29,10 +30,15 @@ class ExpectedCiderSettings(Section):
     neighbours: Count = 20
     drafts: Whole = 32
     pictures: Count = 8000
+    patches: bool = False
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9))
 
 
 def _plain(groups: list[list[str]]) -> list[list[str]]:
-    return [[" ".join(words(caption)) for caption in own] for own in groups]
+    return [list(map(plain, own)) for own in groups]
 
 
 class Regression:
@@ -46,8 +52,8 @@ class Regression:
         self.factor = scipy.linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
 
     def _centred(self, vectors: np.ndarray) -> np.ndarray:
-        centred = vectors - self.centre
-        return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9), np.float32)
+        """Each of an image's vectors counts alike, if it has several."""
+        return _unit(_unit(vectors - self.centre).reshape(len(vectors), -1)).astype(np.float32)
 
     def _kernel(self, vectors: np.ndarray) -> np.ndarray:
         exponent = self.sharpness * self._centred(vectors) @ self.examples.T
@@ -72,7 +78,7 @@ class ExpectedCider(Kind):
     def __init__(
         self, vectors: np.ndarray, captions: list[list[str]], settings: ExpectedCiderSettings, writer: Any = None
     ) -> None:
-        self.settings, self.writer = settings, writer
+        self.settings, self.writer, self.patches = settings, writer, settings.patches
         self._keep(vectors, captions)
 
     def _keep(self, vectors: np.ndarray, captions: list[list[str]]) -> None:
@@ -100,6 +106,11 @@ class ExpectedCider(Kind):
         self.settings = self.settings.changed(ridge=max(RIDGES, key=cider))
 
     @classmethod
+    def check(cls, settings: ExpectedCiderSettings, sampling: Any, has_patches: bool) -> None:
+        if settings.patches and not has_patches:
+            raise ValueError("`patches` needs an encoder with `depths` or a `grid`")
+
+    @classmethod
     def check_needs(cls, settings: ExpectedCiderSettings, needs: list[type[Kind]]) -> None:
         if [kind.name for kind in needs] not in ([], ["clipcap"]):
             raise ValueError("`needs` may give one system, of the kind clipcap, to write its drafts")
@@ -108,11 +119,11 @@ class ExpectedCider(Kind):
     def train(cls, task: Task) -> ExpectedCider:
         assert task.encoder
         for folder in task.needs:
-            if task.encoder.changed(**read_config(folder)["encoder"] | {"grid": task.encoder.grid}) != task.encoder:
+            if Encoder(**read_config(folder)["encoder"]).pooled() != task.encoder.pooled():
                 raise CaptionlabError(f"{folder.name} must have the same encoder to write the drafts.")
-        model = cls(*task.examples(), task.settings, *map(load_model, task.needs))
+        model = cls(*task.examples(patches=task.settings.patches), task.settings, *map(load_model, task.needs))
         if not task.settings.ridge and len(task.pairs("val")):
-            model.choose_ridge(*task.examples("val"))
+            model.choose_ridge(*task.examples("val", model.patches))
         return model
 
     @classmethod
@@ -131,6 +142,7 @@ class ExpectedCider(Kind):
     def _drafts(self, images: np.ndarray, sampling: Sampling) -> list[list[str]]:
         if not self.writer:
             return [[] for _ in images]
+        images = np.ascontiguousarray(images[:, 0]) if self.patches else images
         said = caption_all(self.writer, images, sampling)
         for _ in range(self.settings.drafts):
             said = [own + new for own, new in zip(said, caption_all(self.writer, images, DRAFTING), strict=True)]
@@ -142,8 +154,8 @@ class ExpectedCider(Kind):
             list(dict.fromkeys([*own, *(caption for row in rows for caption in self.captions[row])]))
             for own, rows in zip(drafts, nearest, strict=True)
         ]
-        plain = _plain(candidates)
-        expected = Grams(chain(*self.references, *plain)).weighted_cider(plain, self.references, weights)
+        ours = _plain(candidates)
+        expected = Grams(chain(*self.references, *ours)).weighted_cider(ours, self.references, weights)
         return [own[values.round(6).argmax()] for own, values in zip(candidates, expected, strict=True)]
 
     def caption(self, images: np.ndarray, sampling: Sampling) -> list[str]:
@@ -154,7 +166,7 @@ class ExpectedCider(Kind):
 
     def learn(self, images: np.ndarray, captions: list[str]) -> None:
         """It keeps the examples. A writer learns apart, as it plays a game in this model's place."""
-        unit = (images / np.linalg.norm(images, axis=1, keepdims=True)).astype(np.float16)
+        unit = _unit(images).astype(np.float16)
         known: dict[bytes, list[str]] = {}
         for vector, own in zip([*self.vectors, *unit], [*self.captions, *([c] for c in captions)], strict=True):
             earlier = known.setdefault(vector.tobytes(), [])

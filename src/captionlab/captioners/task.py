@@ -76,8 +76,8 @@ class Task:
         found: Pictures = sum(parts, Pictures([]))[np.argsort(np.argsort(owners, kind="stable"))]
         return found
 
-    def images(self, rows: np.ndarray) -> Any:
-        return self.features()[rows] if self.encoder else list(self.pictures(rows))
+    def images(self, rows: np.ndarray, patches: bool = False) -> Any:
+        return self.features(patches)[rows] if self.encoder else list(self.pictures(rows))
 
     def some_rows(self, count: int | None, role: str) -> tuple[np.ndarray, list[list[str]]]:
         """A fixed sample of a role's images, which holds every smaller sample, and each one's captions."""
@@ -92,7 +92,7 @@ class Task:
         rows, captions = self.some_rows(count, role)
         return self.pictures(rows), captions
 
-    def examples(self, split: str = "train") -> tuple[Any, list[list[str]]]:
+    def examples(self, split: str = "train", patches: bool = False) -> tuple[Any, list[list[str]]]:
         """All images of `train` or `val` at once, and each one's captions."""
         if split not in ("train", "val"):
             raise ValueError(f"A system learns from train and val, not from {split!r}.")
@@ -100,4 +100,4 @@ class Task:
         captions: dict[int, list[str]] = {}
         for row, caption in zip(pairs.rows.tolist(), pairs.captions.to_pylist(), strict=True):
             captions.setdefault(row, []).append(caption)
-        return self.images(np.array(list(captions))), list(captions.values())
+        return self.images(np.array(list(captions)), patches), list(captions.values())

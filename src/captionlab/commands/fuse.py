@@ -38,7 +38,7 @@ def _encoders(models: dict[str, str]) -> dict[str, Encoder]:
         if kind.name not in ("clipcap", "pretrained") and not hasattr(kind, "learn"):
             raise CaptionlabError(f"{model} cannot be fused: a model of the kind {kind.name} cannot go on learning.")
         if kind.reads == "vectors":
-            own.append(Encoder(**read_config(model)["encoder"]).changed(grid=0))
+            own.append(Encoder(**read_config(model)["encoder"]).pooled())
     return {f"clip{number + 1 if number else ''}": each for number, each in enumerate(dict.fromkeys(own or [CLIP]))}
 
 
@@ -87,7 +87,7 @@ def fusing_study(models: dict[str, str], pool: Found, known: dict[str, Found], t
     systems[METHOD] |= BESIDE_PRETRAINED if pretrained else {}
     return {
         "name": "fuse",
-        "encoders": {name: encoder.model_dump(exclude={"grid"}) for name, encoder in encoders.items()},
+        "encoders": {name: encoder.model_dump(exclude={"grid", "depths"}) for name, encoder in encoders.items()},
         "datasets": datasets | tested,
         "systems": systems,
     }

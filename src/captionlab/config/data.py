@@ -14,12 +14,27 @@ class Encoder(Section):
     model: str = "ViT-B-32-quickgelu"
     pretrained: str | None = None
     grid: Whole = 0
+    depths: tuple[Count, ...] = ()
+    views: Annotated[Count, Field(le=8)] = 1
 
     @model_validator(mode="after")
     def _has_weights(self) -> Self:
         if (self.kind == "open_clip") != (self.pretrained is not None):
             raise ValueError("`pretrained` (a tag or a weights file) goes with open_clip, and only with it")
+        if self.grid and self.views > 1:
+            raise ValueError("`views` turns a picture, so it cannot go with a `grid`")
+        if self.depths and self.kind != "open_clip":
+            raise ValueError("`depths` needs an open_clip encoder")
         return self
+
+    @property
+    def patches(self) -> int:
+        """The vectors that follow a picture's pooled one."""
+        return self.grid**2 + len(self.depths)
+
+    def pooled(self) -> Self:
+        """It gives the same pooled vector, and no other."""
+        return self.changed(grid=0, depths=())
 
 
 class Download(Section):
@@ -88,7 +103,7 @@ class Source(Section):
 class Dataset(Source):
     shards: Count = 1
     note: str = ""
-    benchmark: Literal["coco", "cc3m"] | None = None
+    benchmark: Literal["coco", "cc3m", "ucm"] | None = None
 
     def source(self) -> Source:
         return Source(**self.model_dump(exclude={"shards", "note", "benchmark"}))

@@ -105,6 +105,9 @@ class _Splitter:
         counts = {row["values"]: row["counts"] for row in pc.value_counts(earlier["role"]).to_pylist()}
         return {"seed": 0} | {role: [split, size and counts.get(role)] for role, (split, size) in self.plan.items()}
 
+    def _fewest_captions(self, role: str) -> int | None:
+        return self.source.min_captions if role in ("game", "pretrain") else None
+
     def _unchanged(self, *keys: str) -> bool:
         return all(self.earlier_terms.get(key) == self.terms[key] for key in ("seed", *keys))
 
@@ -116,8 +119,8 @@ class _Splitter:
         """
         split, size = self.plan[role]
         allowed = np.asarray(pc.equal(self.table["split"], split)) & ~(self.learnt & (role == "test"))
-        if self.source.min_captions and role in ("game", "pretrain"):
-            allowed &= np.asarray(pc.list_value_length(self.table["captions"])) >= self.source.min_captions
+        if least := self._fewest_captions(role):
+            allowed &= np.asarray(pc.list_value_length(self.table["captions"])) >= least
         rows = self.order[(self.waiting & allowed)[self.order]]
         number = ROLES.index(role)
         if size is None or self.source.only or not self._unchanged(*ROLES[:number]):
@@ -184,7 +187,7 @@ class _Splitter:
             wanted = 1 if size is None or role == self.source.only else size
             if missing := max(0, wanted - counts[role]):
                 if not counts[role] or not self._unchanged(*ROLES[: number + 1]):
-                    least = self.source.min_captions if role in ("game", "pretrain") else None
+                    least = self._fewest_captions(role)
                     images = f"images with {least} captions" if least else "images"
                     raise CaptionlabError(
                         f"datasets.{self.name}.{role}: only {counts[role]} {images} are left for it, without the "

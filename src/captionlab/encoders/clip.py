@@ -81,17 +81,24 @@ class Clip:
 
     @torch.no_grad()
     @FastLinear()
-    def images(self, pictures: Sequence[Image], grid: int = 0) -> np.ndarray:
+    def images(self, pictures: Sequence[Image], grid: int = 0, depths: Sequence[int] = ()) -> np.ndarray:
         pixels = torch.stack(runtime.each(self.preprocess, pictures)).to(runtime.device())
-        if not grid:
+        if not grid and not depths:
             return np.asarray(self.model.encode_image(pixels, normalize=True).cpu())
         if not isinstance(tower := self.model.visual, open_clip.transformer.VisionTransformer) or tower.attn_pool:
             raise CaptionlabError(
-                "`grid` needs one of open_clip's own vision transformers, such as ViT-B-32, and not CoCa's: its "
-                "patches never reach the space of its vectors."
+                "`grid` and `depths` need one of open_clip's own vision transformers, such as ViT-B-32, and not "
+                "CoCa's: its patches never reach the space of its vectors."
             )
-        found = tower.forward_intermediates(pixels, 1, normalize_intermediates=True, output_fmt="NLC")
-        return with_patches(found["image_features"], found["image_intermediates"][0] @ tower.proj, grid)
+        if max(depths, default=0) > (last := len(tower.transformer.resblocks)):
+            raise CaptionlabError(f"`depths` has {max(depths)}, but the encoder has {last} layers.")
+        blocks = sorted({*depths, last})
+        found = tower.forward_intermediates(
+            pixels, [depth - 1 for depth in blocks], normalize_intermediates=True, output_fmt="NLC"
+        )
+        states = dict(zip(blocks, found["image_intermediates"], strict=True))
+        means = [states[depth].mean(1) @ tower.proj for depth in depths]
+        return with_patches(found["image_features"], states[last] @ tower.proj, grid, means)
 
     @torch.no_grad()
     @FastLinear()

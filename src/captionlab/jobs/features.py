@@ -20,7 +20,7 @@ lazy from captionlab.data.manifest import Manifest, read_vectors
 lazy from captionlab.encoders.cache import VectorCache
 lazy from captionlab.encoders.clip import Clip
 lazy from captionlab.encoders.extraction import extract
-lazy from captionlab.encoders.towers import load_tower
+lazy from captionlab.encoders.towers import encode, load_tower
 
 BATCH = 16
 
@@ -29,14 +29,14 @@ def _read_vectors(folder: Path, places: Any, batch: slice) -> np.ndarray:
     return read_vectors(folder, places[batch])
 
 
-def _encode(tower: Any, grid: int, folder: Path, places: Any, batch: slice) -> np.ndarray:
+def _encode(tower: Any, encoder: Encoder, folder: Path, places: Any, batch: slice) -> np.ndarray:
     """A short batch is filled up: its size moves a vector's last bits, which must not depend on what the cache held."""
 
     def read(place: dict[str, Any]) -> Any:
         return pictures.decode(pictures.read_bytes(folder, **place), place["file"])
 
     found = runtime.each(read, places[batch].to_pylist())
-    return np.asarray(tower.images(found + found[:1] * (BATCH - len(found)), grid)[: len(found)])
+    return encode(tower, encoder, found + found[:1] * (BATCH - len(found)))[: len(found)]
 
 
 @dataclass
@@ -96,9 +96,11 @@ class ImageFeatures(Encoding):
             return
 
         def compute(wanted: np.ndarray, scratch: Path, pack: Path) -> None:
-            tower, grid = load_tower(encoder), encoder.grid
-            shape = (len(wanted), 1 + grid**2, tower.width) if grid else (len(wanted), tower.width)
-            extract(partial(_encode, tower, grid, folder, manifest.places(rows[wanted])), shape, BATCH, scratch, pack)
+            tower, patches = load_tower(encoder), encoder.patches
+            shape = (len(wanted), 1 + patches, tower.width) if patches else (len(wanted), tower.width)
+            extract(
+                partial(_encode, tower, encoder, folder, manifest.places(rows[wanted])), shape, BATCH, scratch, pack
+            )
 
         if len(rows):
             self.write(output, encoder, np.array(manifest.table["digest"].take(rows).to_pylist(), bytes), compute)

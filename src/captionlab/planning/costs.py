@@ -74,7 +74,8 @@ class Costs:
         if not encoder:
             return Cost(disk=2 * WIDTH * images)
         own = tower(encoder)  # The shared cache holds a copy.
-        return Cost(images * own.picture, BASE_MEMORY + 4 * own.weights, 4 * WIDTH * (1 + encoder.grid**2) * images)
+        disk = 4 * WIDTH * (1 + encoder.patches) * images
+        return Cost(images * encoder.views * own.picture, BASE_MEMORY + 4 * own.weights, disk)
 
     @of.register
     def _(self, job: CaptionFeatures) -> Cost:

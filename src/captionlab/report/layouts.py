@@ -75,7 +75,7 @@ def _fusion(results: Results, table: pd.DataFrame, benchmarks: dict[str, str]) -
     rows = _rows(by_agent, ["agent", "method"], columns, (results.skipped.get(cell, "-") for cell in cells))
     sizes = " and ".join(f"{select(table, dataset=name)['images'].max()} {name}" for name in results.agents)
     notes = [f"Measured on {sizes} test images. {seed_counts(table, 'method')}"]
-    if theirs := {name: benchmarks[name] for name in results.agents if name in benchmarks}:
+    if theirs := {name: benchmarks[name] for name in results.agents if benchmarks.get(name) in ("coco", "cc3m")}:
         columns = [{"dataset": theirs.get(dataset, ""), "metric": metric} for dataset, metric in cells]
         rows += _rows(published("fusion"), ["agent", "method"], columns)
         notes.append(

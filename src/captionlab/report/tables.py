@@ -18,7 +18,6 @@ GRIDS = {
     "changes": changes_grid,
     "claims": claims_grid,
     "findings": findings_grid,
-    "leaderboard": leaderboard_grid,
     "fusion_comparison": comparison_grid,
     "game_ablation": ablation_grid,
     "ablation": sweep_grid,
@@ -46,11 +45,11 @@ def shaped_tables(
 ) -> dict[str, Grid]:
     """`notes` are what must be said of the study's data wherever its results appear.
 
-    `benchmarks` says which of its datasets are ones that the papers measured on.
+    `benchmarks` says which of its datasets are ones that have published figures.
     """
-    grids = paper_grids(results, tables, benchmarks) | {
-        name: shape(tables[name]) for name, shape in GRIDS.items() if name in tables
-    }
+    grids = paper_grids(results, tables, benchmarks)
+    grids["leaderboard"] = leaderboard_grid(tables["leaderboard"], benchmarks)
+    grids |= {name: shape(tables[name]) for name, shape in GRIDS.items() if name in tables}
     for grid in grids.values():
         grid.notes += notes
     return grids

@@ -76,7 +76,7 @@ class Catalogue:
         reads_text = issubclass(kind, Method) or kind.encoded_captions(system.settings) != 0
         if reads_text and not (encoder and encoder.kind == "open_clip"):
             raise ValueError(f"{system.encoder or 'its input'} has no text tower; name an open_clip encoder")
-        kind.check(system.settings, system.sampling, has_patches=bool(encoder and encoder.grid and not stored))
+        kind.check(system.settings, system.sampling, has_patches=bool(encoder and encoder.patches and not stored))
         kind.check_needs(system.settings, [self._model_kind(self.systems[need]) for need in system.needs])
         self.systems[system.name] = system
 
@@ -108,8 +108,8 @@ class Catalogue:
     def _encoder_of(self, model: Path) -> str:
         """The study's name for the encoder that a given model was trained on."""
         own = Encoder(**read_config(model)["encoder"])
-        for name, encoder in self.study.encoders.items():
-            if encoder.changed(grid=own.grid and encoder.grid) == own:
+        for name, encoder in sorted(self.study.encoders.items(), key=lambda item: item[1] != own):
+            if own in (encoder, encoder.pooled()) or encoder == own.pooled():
                 return name
         raise ValueError(f"{model} reads the vectors of {own.model_dump(exclude_none=True)}: add that to `encoders`")
 

@@ -30,6 +30,11 @@ class Examples:
     collate: Callable[[np.ndarray], Batch]
     lengths: np.ndarray | None = None
 
+    @classmethod
+    def numbered(cls, count: int) -> Examples:
+        """For a loss that finds its own examples, by a batch's `index`."""
+        return cls(count, lambda index: {"index": torch.from_numpy(np.asarray(index))})
+
 
 class _Objective(nn.Module):
     """Puts a loss behind `forward`, where accelerate adds autocasting and gradient averaging."""

@@ -25,8 +25,6 @@ def new_words(decoder: ClipCap, captions: Iterable[str], least: int) -> list[str
 @torch.no_grad()
 def add_words(decoder: ClipCap, words: list[str]) -> None:
     """Each becomes one token. Its embedding, and its row of the output head, start at the mean of its pieces'."""
-    if not words:
-        return
     pieces = [[piece.id for piece in decoder.tokenizer.model.tokenize(word)] for word in words]
     described, size = json.loads(decoder.tokenizer.to_str()), decoder.tokenizer.get_vocab_size()
     described["model"]["vocab"] |= {word: size + number for number, word in enumerate(words)}

@@ -23,7 +23,7 @@ class WordModel(nn.Module):
         self.system, self.encoder, self.width, self.vocabulary = system, encoder, width, vocabulary
         self.settings: Any = settings
         self.patches: bool = getattr(settings, "patches", False)
-        self.standardise = Standardise((1 + encoder.grid**2, width) if self.patches else width)
+        self.standardise = Standardise((1 + encoder.patches, width) if self.patches else width)
 
     def corrupt(self, tokens: Tensor, features: Tensor) -> dict[str, Tensor]:
         """The arguments of `loss` for captions [B, L] and their images, with every random draw made."""

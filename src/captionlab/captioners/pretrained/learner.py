@@ -21,17 +21,23 @@ from captionlab.captioners.task import Task
 from captionlab.data.album import Pictures, repeats
 from captionlab.files import write_json, write_text
 from captionlab.training.loop import fit
-lazy from captionlab.typical import most_typical
+lazy from captionlab.captioners.pretrained.self_critical import self_critical
 
 MOST_CAPTIONS = 5  # Of one picture in one example.
+GLIMPSE = 0.25  # Of a picture's tokens.
+WARMUP_STEPS = 4  # At least. At the full rate, a new optimiser's first steps can undo what the model knew.
 LEARNING = {"lr", "batch_size", "lora_rank", "lora_dropout", "merge"}  # The settings that a later update keeps.
+
+
+def _parts(captions: list[str]) -> list[list[str]]:
+    return [list(part) for part in batched(captions, MOST_CAPTIONS, strict=False)]
 
 
 def _examples(
     pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]]
 ) -> tuple[Sequence[Image], list[list[str]]]:
     """A group is a picture's place and captions. A large one becomes several examples, to bound a step's memory."""
-    parts = [(place, list(part)) for place, own in groups for part in batched(own, MOST_CAPTIONS, strict=False)]
+    parts = [(place, part) for place, own in groups for part in _parts(own)]
     index = [place for place, _ in parts]
     chosen = pictures[np.array(index)] if isinstance(pictures, Pictures) else [pictures[i] for i in index]
     return chosen, [own for _, own in parts]
@@ -60,10 +66,10 @@ class PretrainedLearner(PretrainedModel):
         runtime.seed(task.seed, "lora")
         self.make_trainable()
         pictures, captions = task.some_pictures(settings.pictures, "pretrain")
-        if settings.typical:
-            places = most_typical(captions, settings.typical)
-            captions = [[own[k] for k in chosen] for own, chosen in zip(captions, places, strict=True)]
-        train, loss = self.objective(*_examples(pictures, enumerate(captions)))
+        if settings.self_critical:
+            train, loss = self_critical(self, pictures, captions, settings.self_critical)
+        else:
+            train, loss = self.objective(*_examples(pictures, enumerate(captions)))
         held_out, references = task.some_pictures(settings.val_pictures, "val")
         val, val_loss = self.objective(*_examples(held_out, enumerate(references)))
         self.notes = [
@@ -78,23 +84,32 @@ class PretrainedLearner(PretrainedModel):
             label="decoder",
             seed=task.seed,
             validation=val,
-            keep_best=True,
+            keep_best=not settings.self_critical,  # It trades likelihood for CIDEr.
             checkpoint=task.checkpoint("decoder"),
         )
 
     def learn(self, pictures: Sequence[Image], captions: list[str]) -> float:
-        """One pass over the examples, in which a picture's distinct captions share its prompt. Returns their loss."""
-        groups = []
+        """One pass over the examples, in which a picture's distinct captions share its prompt. Returns their loss.
+
+        A picture that comes again is only glimpsed. That is quicker, and keeps it from being learnt by heart.
+        """
+        groups, shares = [], []
         for places in repeats(pictures):
             counts = Counter(captions[place] for place in places)
-            groups += [(places[0], [own for own in counts if counts[own] > k]) for k in range(max(counts.values()))]
-        return self.one_pass(pictures, groups)
+            for sight in range(max(counts.values())):
+                for part in _parts([own for own in counts if counts[own] > sight]):
+                    groups.append((places[0], part))
+                    shares.append(GLIMPSE if sight else 1)
+        return self.one_pass(pictures, groups, shares)
 
-    def one_pass(self, pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]]) -> float:
+    def one_pass(
+        self, pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]], shares: Sequence[float] = ()
+    ) -> float:
         self.make_trainable()
-        train, loss = self.objective(*_examples(pictures, groups))
-        training, seed = self.settings.changed(epochs=1, max_steps=None), int(torch.randint(2**31, ()))
-        (epoch,) = fit(self, loss, train, training, label="decoder", seed=seed)
+        train, loss = self.objective(*_examples(pictures, groups), shares)
+        warmup = min(1, max(self.settings.warmup, WARMUP_STEPS * self.settings.batch_size / train.count))
+        training = self.settings.changed(epochs=1, max_steps=None, warmup=warmup)
+        (epoch,) = fit(self, loss, train, training, label="decoder", seed=int(torch.randint(2**31, ())))
         return float(epoch["train"])
 
     def save(self, folder: Path) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL.Image import Image
@@ -139,21 +138,34 @@ class PretrainedModel(nn.Module):
             found |= zip(places, logits.split(real.view(len(places), -1).sum(1).tolist()), strict=True)
         return [found[place] for place in range(len(seen))]
 
+    def token_losses(self, seen: list[Seen], captions: list[list[str]]) -> list[Tensor]:
+        """For each picture, the cross-entropy [k, L] of its k captions' tokens, and 0 past their ends."""
+        tokens = self.tokenize([*own for own in captions]).to(runtime.device())
+        each = list(tokens.split(list(map(len, captions))))
+        return [
+            torch.zeros(own.shape, device=own.device).masked_scatter(
+                own != IGNORED, F.cross_entropy(logits.float(), own[own != IGNORED], reduction="none")
+            )
+            for logits, own in zip(self.logits(seen, each), each, strict=True)
+        ]
+
     def objective(
-        self, pictures: Sequence[Image], captions: list[list[str]]
+        self, pictures: Sequence[Image], captions: list[list[str]], shares: Sequence[float] = ()
     ) -> tuple[Examples, Callable[[Batch], Tensor]]:
-        """For `fit`. An example is a picture with all of its captions, and a batch's mean is that over its tokens."""
+        """For `fit`. An example is a picture with all of its captions, and a batch's mean is that over its tokens.
+
+        With `shares`, so much of each picture is seen.
+        """
         self.sights.encode(pictures)
 
         def loss(batch: Batch) -> Tensor:
             chosen = batch["index"].tolist()
-            seen = self.recall(pictures, chosen)
-            tokens = self.tokenize([*captions[index] for index in chosen]).to(runtime.device())
-            each = list(tokens.split([len(captions[index]) for index in chosen]))
-            sums = [
-                F.cross_entropy(logits.float(), own[own != IGNORED], reduction="sum")
-                for logits, own in zip(self.logits(seen, each), each, strict=True)
+            said = [captions[index] for index in chosen]
+            seen = [
+                self.vision.glimpse(own, shares[index]) if shares and shares[index] < 1 else own
+                for own, index in zip(self.recall(pictures, chosen), chosen, strict=True)
             ]
-            return torch.stack(sums) * len(chosen) / (tokens != IGNORED).sum()
+            sums = [own.sum() for own in self.token_losses(seen, said)]
+            return torch.stack(sums) * len(chosen) / (self.tokenize([*own for own in said]) != IGNORED).sum().item()
 
-        return Examples(len(pictures), lambda index: {"index": torch.from_numpy(np.asarray(index))}), loss
+        return Examples.numbered(len(pictures)), loss

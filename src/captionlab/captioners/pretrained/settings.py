@@ -1,6 +1,8 @@
 """The settings of a pretrained captioner."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from captionlab.config.base import Count, Rate, Section, Share, Training
 
@@ -34,8 +36,8 @@ class FineTuning(Training, UsageChanges):
     batch_size: Count = 4
     lr: Rate = 5e-4
     pictures: Count | None = None
-    typical: Count | None = None
     val_pictures: Count = 50
     lora_rank: Count = 16
     lora_dropout: Share = 0.0
+    self_critical: Annotated[Count, Field(ge=2)] | None = None
     merge: bool = False

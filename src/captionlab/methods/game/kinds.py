@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 lazy import pandas as pd
 
 from captionlab.captioners.protocol import Kind, load_model
+from captionlab.errors import CaptionlabError
 from captionlab.methods.game.judges import JUDGES
 from captionlab.methods.game.settings import Game, TunedGame
 from captionlab.methods.method import Method
@@ -41,6 +42,8 @@ def _as_learner(task: Task) -> Any:
     if read_config(folder)["kind"] == "agent":
         return AgentLearner(folder, *learning)
     model = load_model(folder)
+    if getattr(model, "patches", False):
+        raise CaptionlabError(f"{task.agent} cannot play: it reads `patches`, and a game has only pooled vectors.")
     if isinstance(model, ExpectedCider) and model.writer:
         model.writer = AgentLearner(folder / WRITER, *learning)
     if hasattr(model, "make_trainable"):  # Before a checkpoint's weights are restored.
