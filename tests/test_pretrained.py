@@ -283,19 +283,8 @@ def test_self_critical_training_follows_each_samples_lead_in_cider_over_its_fell
     assert loss(examples.collate(np.arange(2))).tolist() == pytest.approx((leads * losses).mean(1), abs=1e-3)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_picture_that_is_learnt_again_is_glimpsed_where_the_model_allows(family, monkeypatch):
-    ours, read = PretrainedLearner(tiny_vlm(family)), []
-    ours.make_trainable()
-    logits, pictures = ours.logits, album(1)
-    monkeypatch.setattr(ours, "logits", lambda seen, tokens: read.extend(seen) or logits(seen, tokens))
-    assert np.isfinite(ours.learn(pictures[np.zeros(3, int)], ["a red cat"] * 3))
-    whole = ours.sights.of(pictures, 0)
-    glimpses = [own for own in read if own.prompt != whole.prompt]
-    assert len(read) == 3 and len(glimpses) == 2 * (family in ("llava", "smolvlm"))
-    for own in glimpses:
-        (every,), (some,), ids = whole.features["pooler_output"], own.features["pooler_output"], own.inputs["input_ids"]
-        token = ours.network.config.image_token_id
-        assert len(some) == (ids == token).sum() == max(1, round(len(every) / 4))
-        assert {*map(tuple, some.tolist())} <= {*map(tuple, every.tolist())}
-        assert ids[ids != token].tolist() == [i for i in whole.inputs["input_ids"][0].tolist() if i != token]
+def test_an_update_of_one_step_takes_a_quarter_of_the_rate():
+    ours = PretrainedLearner(tiny_vlm(), FineTuning(lr=1e-2))
+    ours.learn(album(2), CAPTIONS[:2])
+    moved = max(weight.abs().max().item() for name, weight in ours.named_parameters() if "lora_B" in name)
+    assert moved == pytest.approx(1e-2 / 4, rel=1e-3)  # They start at 0, and Adam's first step is the rate.

@@ -17,5 +17,5 @@ datasets:
 
 systems:
   retrieval: {kind: retrieval}
-  expected_cider_pooled: {kind: expected_cider}
-  expected_cider: {kind: expected_cider, patches: true}
+  expected_cider_pooled: {kind: expected_cider, neighbours: 100}
+  expected_cider: {kind: expected_cider, neighbours: 100, patches: true}

@@ -1,6 +1,7 @@
 """A pretrained model that is fine-tuned, goes on learning in a game, and is saved as a standard one."""
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import batched
@@ -24,20 +25,15 @@ from captionlab.training.loop import fit
 lazy from captionlab.captioners.pretrained.self_critical import self_critical
 
 MOST_CAPTIONS = 5  # Of one picture in one example.
-GLIMPSE = 0.25  # Of a picture's tokens.
 WARMUP_STEPS = 4  # At least. At the full rate, a new optimiser's first steps can undo what the model knew.
 LEARNING = {"lr", "batch_size", "lora_rank", "lora_dropout", "merge"}  # The settings that a later update keeps.
-
-
-def _parts(captions: list[str]) -> list[list[str]]:
-    return [list(part) for part in batched(captions, MOST_CAPTIONS, strict=False)]
 
 
 def _examples(
     pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]]
 ) -> tuple[Sequence[Image], list[list[str]]]:
     """A group is a picture's place and captions. A large one becomes several examples, to bound a step's memory."""
-    parts = [(place, part) for place, own in groups for part in _parts(own)]
+    parts = [(place, list(part)) for place, own in groups for part in batched(own, MOST_CAPTIONS, strict=False)]
     index = [place for place, _ in parts]
     chosen = pictures[np.array(index)] if isinstance(pictures, Pictures) else [pictures[i] for i in index]
     return chosen, [own for _, own in parts]
@@ -89,26 +85,20 @@ class PretrainedLearner(PretrainedModel):
         )
 
     def learn(self, pictures: Sequence[Image], captions: list[str]) -> float:
-        """One pass over the examples, in which a picture's distinct captions share its prompt. Returns their loss.
-
-        A picture that comes again is only glimpsed. That is quicker, and keeps it from being learnt by heart.
-        """
-        groups, shares = [], []
+        """One pass over the examples, in which a picture's distinct captions share its prompt. Returns their loss."""
+        groups = []
         for places in repeats(pictures):
             counts = Counter(captions[place] for place in places)
-            for sight in range(max(counts.values())):
-                for part in _parts([own for own in counts if counts[own] > sight]):
-                    groups.append((places[0], part))
-                    shares.append(GLIMPSE if sight else 1)
-        return self.one_pass(pictures, groups, shares)
+            groups += [(places[0], [own for own in counts if counts[own] > k]) for k in range(max(counts.values()))]
+        return self.one_pass(pictures, groups)
 
-    def one_pass(
-        self, pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]], shares: Sequence[float] = ()
-    ) -> float:
+    def one_pass(self, pictures: Sequence[Image], groups: Iterable[tuple[int, list[str]]]) -> float:
         self.make_trainable()
-        train, loss = self.objective(*_examples(pictures, groups), shares)
-        warmup = min(1, max(self.settings.warmup, WARMUP_STEPS * self.settings.batch_size / train.count))
-        training = self.settings.changed(epochs=1, max_steps=None, warmup=warmup)
+        train, loss = self.objective(*_examples(pictures, groups))
+        steps = math.ceil(train.count / self.settings.batch_size)
+        warmup = max(self.settings.warmup, min(1, WARMUP_STEPS / steps))
+        lr = self.settings.lr * min(1, steps / WARMUP_STEPS)  # Fewer steps are only the start of a warm-up.
+        training = self.settings.changed(epochs=1, max_steps=None, warmup=warmup, lr=lr)
         (epoch,) = fit(self, loss, train, training, label="decoder", seed=int(torch.randint(2**31, ())))
         return float(epoch["train"])
 

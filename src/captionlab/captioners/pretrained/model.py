@@ -150,22 +150,15 @@ class PretrainedModel(nn.Module):
         ]
 
     def objective(
-        self, pictures: Sequence[Image], captions: list[list[str]], shares: Sequence[float] = ()
+        self, pictures: Sequence[Image], captions: list[list[str]]
     ) -> tuple[Examples, Callable[[Batch], Tensor]]:
-        """For `fit`. An example is a picture with all of its captions, and a batch's mean is that over its tokens.
-
-        With `shares`, so much of each picture is seen.
-        """
+        """For `fit`. An example is a picture with all of its captions, and a batch's mean is that over its tokens."""
         self.sights.encode(pictures)
 
         def loss(batch: Batch) -> Tensor:
             chosen = batch["index"].tolist()
             said = [captions[index] for index in chosen]
-            seen = [
-                self.vision.glimpse(own, shares[index]) if shares and shares[index] < 1 else own
-                for own, index in zip(self.recall(pictures, chosen), chosen, strict=True)
-            ]
-            sums = [own.sum() for own in self.token_losses(seen, said)]
+            sums = [own.sum() for own in self.token_losses(self.recall(pictures, chosen), said)]
             return torch.stack(sums) * len(chosen) / (self.tokenize([*own for own in said]) != IGNORED).sum().item()
 
         return Examples.numbered(len(pictures)), loss

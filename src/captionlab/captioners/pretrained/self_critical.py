@@ -20,11 +20,8 @@ DOCUMENTS = 2000  # Pictures enough to tell how common a phrase is.
 
 def advantages(samples: list[list[str]], references: list[list[str]], documents: list[list[str]]) -> np.ndarray:
     """[pictures, k]: each sample's CIDEr, less the mean of its picture's others. `documents` are plain already."""
-    count, ours, theirs = (
-        len(samples[0]),
-        [*map(plain, own) for own in samples],
-        [[*map(plain, own)] for own in references],
-    )
+    count, ours = len(samples[0]), list(map(plain, chain(*samples)))
+    theirs = [list(map(plain, own)) for own in references]
     grams = Grams(chain(ours, *theirs, *documents))
     rewards = grams.cider(ours, [own for own in theirs for _ in range(count)], documents).reshape(-1, count)
     return np.asarray((rewards - rewards.mean(1, keepdims=True)) * count / (count - 1))
@@ -39,10 +36,8 @@ def self_critical(
 
     def loss(batch: Batch) -> Tensor:
         chosen = batch["index"].cpu().numpy()
-        with torch.no_grad():
-            samples = [
-                *map(list, batched(model.caption(pictures[chosen.repeat(count)], EXPLORING), count, strict=True))
-            ]
+        said = model.caption(pictures[chosen.repeat(count)], EXPLORING)
+        samples = [list(own) for own in batched(said, count, strict=True)]
         losses = torch.stack([own.sum(1) for own in model.token_losses(model.recall(pictures, chosen), samples)])
         return (losses * losses.new_tensor(advantages(samples, [references[i] for i in chosen], documents))).mean(1)
 

@@ -57,21 +57,6 @@ class Vision:
         is_decoder = self.takes_features and not self.network.config.is_encoder_decoder
         return is_decoder and seen.inputs.keys() == {"input_ids", "attention_mask"}
 
-    def glimpse(self, seen: Seen, share: float) -> Seen:
-        """With a random `share` of the picture's tokens, if the prompt has one placeholder for each; else whole."""
-        token = getattr(self.network.config, "image_token_id", None)
-        if token is None or not self.reads_only_tokens(seen) or list(seen.features) != ["pooler_output"]:
-            return seen
-        (vectors, *tiles), ids = seen.features["pooler_output"], seen.inputs["input_ids"][0]
-        places = (ids == token).nonzero()[:, 0]
-        if tiles or vectors.shape[:-1] != places.shape:
-            return seen
-        count = max(1, round(share * len(places)))
-        kept = torch.ones(len(ids), dtype=torch.bool).index_fill(0, places[count:], False)
-        chosen = vectors[torch.randperm(len(places))[:count].sort().values]
-        features = chosen[None] if isinstance(seen.features["pooler_output"], Tensor) else [chosen]
-        return Seen({key: own[:, kept] for key, own in seen.inputs.items()}, {"pooler_output": features})
-
     @torch.no_grad()
     def see(self, inputs: dict[str, Tensor]) -> Seen:
         network = self.network

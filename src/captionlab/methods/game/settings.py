@@ -49,7 +49,7 @@ class TunedGame(Section):
     new_words: Count | None = None
     buffer: Count = 20_000
     picture_sampling: Sampling = Sampling(temperature=0, beams=3)
-    picture_examples: Rate = 7.0
+    picture_examples: Rate = 4.0
     picture_buffer: Count = 400
     pool: Annotated[Rate, Field(le=1)] = 1.0
     lr: Rate | None = None
