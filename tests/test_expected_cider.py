@@ -66,7 +66,7 @@ def test_it_learns_keeps_to_its_limit_and_is_stored():
     model.learn(5 * vectors("ccb"), ["third", "third", "second"])
     model.save(Path())
     stored = ExpectedCider.load(Path())
-    assert stored.captions == [["first"], ["second"], ["third"]]
+    assert stored.captions == [["first"], ["second"], ["third"]] and stored.learnt == 1
     assert stored.caption(unit(vectors("cbac")), model.sampling) == ["third", "second", "first", "third"]
     stored.learn(vectors("de"), ["fourth", "fifth"])
     assert len(stored.vectors) == len(stored.captions) == 3
@@ -89,3 +89,10 @@ def test_each_of_an_images_vectors_counts_alike_whatever_its_spread():
     squeezed = images * [[1], [0.01]] + 5
     found, expected = (Regression(own[:25], 1, 0.1).weights(own[25:]) for own in (squeezed, images))
     assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_heavy_ridge_does_not_blur_what_a_game_teaches():
+    model = ExpectedCider(*two_scenes(200, 0.3, 0), ExpectedCiderSettings(ridge=30))
+    far, said = unit(np.eye(16)[[5] * 4] + np.eye(16)[[6, 6, 6, 7]] + 0.01 * vectors("abcd", 16)), ["a port"] * 3
+    model.learn(far, [*said, "green fields"])
+    assert model.caption(far, model.sampling) == [*said, "green fields"]

@@ -21,6 +21,7 @@ lazy from captionlab.text import plain
 
 WRITER = "writer"  # Its folder within the model's.
 RIDGES = (1.0, 0.3, 0.1, 0.03, 3.0, 10.0, 30.0)  # The first wins a tie.
+LEARNT_RIDGE = 0.3  # Of the examples from a game. A model's captions vary less than people's.
 DRAFTING = Sampling(temperature=0.7, top_p=0.9)
 
 
@@ -44,7 +45,7 @@ def _plain(groups: list[list[str]]) -> list[list[str]]:
 class Regression:
     """Kernel ridge regression on centred unit vectors. A prediction is a weighted sum of the examples' targets."""
 
-    def __init__(self, vectors: np.ndarray, sharpness: float, ridge: float) -> None:
+    def __init__(self, vectors: np.ndarray, sharpness: float, ridge: float | np.ndarray) -> None:
         self.centre, self.sharpness = vectors.mean(0), sharpness
         self.examples = self._centred(vectors)
         kernel = self._kernel(vectors)
@@ -76,20 +77,27 @@ class ExpectedCider(Kind):
     Settings = ExpectedCiderSettings
 
     def __init__(
-        self, vectors: np.ndarray, captions: list[list[str]], settings: ExpectedCiderSettings, writer: Any = None
+        self,
+        vectors: np.ndarray,
+        captions: list[list[str]],
+        settings: ExpectedCiderSettings,
+        writer: Any = None,
+        learnt: int = 0,
     ) -> None:
+        """The last `learnt` examples are from games."""
         self.settings, self.writer, self.patches = settings, writer, settings.patches
-        self._keep(vectors, captions)
+        self._keep(vectors, captions, learnt)
 
-    def _keep(self, vectors: np.ndarray, captions: list[list[str]]) -> None:
+    def _keep(self, vectors: np.ndarray, captions: list[list[str]], learnt: int) -> None:
         """At the precision in which they are stored."""
         kept = np.sort(np.random.default_rng(0).permutation(len(vectors))[: self.settings.pictures])
         self.vectors, self.captions = vectors[kept].astype(np.float16), [captions[row] for row in kept]
-        self.references = _plain(self.captions)
+        self.references, self.learnt = _plain(self.captions), int((kept >= len(vectors) - learnt).sum())
         vars(self).pop("regression", None)
 
     def _fit(self, ridge: float) -> Regression:
-        return Regression(self.vectors.astype(np.float32), self.settings.sharpness, ridge)
+        ridges = np.repeat([ridge, LEARNT_RIDGE], [len(self.vectors) - self.learnt, self.learnt])
+        return Regression(self.vectors.astype(np.float32), self.settings.sharpness, ridges)
 
     @cached_property
     def regression(self) -> Regression:
@@ -130,12 +138,13 @@ class ExpectedCider(Kind):
     def load(cls, folder: Path) -> ExpectedCider:
         stored = read_json(folder / "examples.json")
         writer = load_model(folder / WRITER) if stored["has_writer"] else None
-        return cls(np.load(folder / "vectors.npy"), stored["captions"], cls.Settings(**stored["settings"]), writer)
+        vectors, settings = np.load(folder / "vectors.npy"), cls.Settings(**stored["settings"])
+        return cls(vectors, stored["captions"], settings, writer, stored["learnt"])
 
     def save(self, folder: Path) -> None:
         np.save(folder / "vectors.npy", self.vectors)
         described = {"settings": self.settings.model_dump(), "has_writer": self.writer is not None}
-        write_json(folder / "examples.json", described | {"captions": self.captions})
+        write_json(folder / "examples.json", described | {"learnt": self.learnt, "captions": self.captions})
         if self.writer:
             self.writer.save(folder / WRITER)
 
@@ -171,4 +180,6 @@ class ExpectedCider(Kind):
         for vector, own in zip([*self.vectors, *unit], [*self.captions, *([c] for c in captions)], strict=True):
             earlier = known.setdefault(vector.tobytes(), [])
             earlier += [caption for caption in own if caption not in earlier]
-        self._keep(np.stack([np.frombuffer(vector, np.float16) for vector in known]), list(known.values()))
+        learnt = self.learnt + len(known.keys() - {vector.tobytes() for vector in self.vectors})
+        vectors = np.stack([np.frombuffer(vector, np.float16) for vector in known])
+        self._keep(vectors, list(known.values()), learnt)
