@@ -91,8 +91,11 @@ def test_each_of_an_images_vectors_counts_alike_whatever_its_spread():
     assert found == pytest.approx(expected, abs=1e-3)
 
 
-def test_a_heavy_ridge_does_not_blur_what_a_game_teaches():
+def test_what_a_game_teaches_and_what_it_knew_do_not_blur_each_other():
     model = ExpectedCider(*two_scenes(200, 0.3, 0), ExpectedCiderSettings(ridge=30))
     far, said = unit(np.eye(16)[[5] * 4] + np.eye(16)[[6, 6, 6, 7]] + 0.01 * vectors("abcd", 16)), ["a port"] * 3
+    near = two_scenes(40, 0, 1)[0]
+    before = model.caption(near, model.sampling)
     model.learn(far, [*said, "green fields"])
+    assert model.caption(near, model.sampling) == before
     assert model.caption(far, model.sampling) == [*said, "green fields"]

@@ -45,7 +45,7 @@ def _plain(groups: list[list[str]]) -> list[list[str]]:
 class Regression:
     """Kernel ridge regression on centred unit vectors. A prediction is a weighted sum of the examples' targets."""
 
-    def __init__(self, vectors: np.ndarray, sharpness: float, ridge: float | np.ndarray) -> None:
+    def __init__(self, vectors: np.ndarray, sharpness: float, ridge: float) -> None:
         self.centre, self.sharpness = vectors.mean(0), sharpness
         self.examples = self._centred(vectors)
         kernel = self._kernel(vectors)
@@ -93,22 +93,30 @@ class ExpectedCider(Kind):
         kept = np.sort(np.random.default_rng(0).permutation(len(vectors))[: self.settings.pictures])
         self.vectors, self.captions = vectors[kept].astype(np.float16), [captions[row] for row in kept]
         self.references, self.learnt = _plain(self.captions), int((kept >= len(vectors) - learnt).sum())
-        vars(self).pop("regression", None)
+        vars(self).pop("regressions", None)
 
-    def _fit(self, ridge: float) -> Regression:
-        ridges = np.repeat([ridge, LEARNT_RIDGE], [len(self.vectors) - self.learnt, self.learnt])
-        return Regression(self.vectors.astype(np.float32), self.settings.sharpness, ridges)
+    def _fit(self, ridge: float) -> list[Regression]:
+        """One for its own examples, and one for any from games: neither ridge would suit both."""
+        own, learnt = np.split(self.vectors.astype(np.float32), [len(self.vectors) - self.learnt])
+        parts = [(own, ridge), (learnt, LEARNT_RIDGE)]
+        return [Regression(vectors, self.settings.sharpness, ridge) for vectors, ridge in parts if len(vectors)]
 
     @cached_property
-    def regression(self) -> Regression:
+    def regressions(self) -> list[Regression]:
         return self._fit(self.settings.ridge or RIDGES[0])
+
+    def _weights(self, regressions: list[Regression], images: np.ndarray) -> np.ndarray:
+        """[N, examples]. An image goes to the regression that holds its nearest example."""
+        nearest = (images.reshape(len(images), -1) @ self.vectors.reshape(len(self.vectors), -1).T).argmax(1)
+        owners = np.repeat(range(len(regressions)), [len(own.examples) for own in regressions])
+        return np.asarray(np.hstack([own.weights(images) for own in regressions]) * (owners == owners[nearest, None]))
 
     def choose_ridge(self, images: np.ndarray, references: list[list[str]]) -> None:
         """Varied captions need far more of it than repetitive ones."""
         drafts, theirs = self._drafts(images, self.sampling), _plain(references)
 
         def cider(ridge: float) -> float:
-            (ours,) = _plain([self._best(self._fit(ridge).weights(images), drafts)])
+            (ours,) = _plain([self._best(self._weights(self._fit(ridge), images), drafts)])
             return float(Grams([*ours, *chain(*theirs)]).cider(ours, theirs).mean())
 
         self.settings = self.settings.changed(ridge=max(RIDGES, key=cider))
@@ -170,7 +178,7 @@ class ExpectedCider(Kind):
     def caption(self, images: np.ndarray, sampling: Sampling) -> list[str]:
         """`sampling` gives a writer's first draft."""
         distinct, places = np.unique(images, axis=0, return_inverse=True)
-        said = self._best(self.regression.weights(distinct), self._drafts(distinct, sampling))
+        said = self._best(self._weights(self.regressions, distinct), self._drafts(distinct, sampling))
         return [said[place] for place in places]
 
     def learn(self, images: np.ndarray, captions: list[str]) -> None:

@@ -21,7 +21,7 @@ METHOD = "fused"
 POOL = {"vectors": 1600, "pictures": 400}  # The most pool images, by what the slowest model reads.
 EXAMPLES = 12_800  # The fewest that a compact model learns from in a round, unless the pool is tiny.
 # From `vlm`'s validation images: a compact model then hears a far richer partner, on a small pool.
-BESIDE_PRETRAINED = {"examples": 64, "story_share": 0.6, "story_noise": 1.5, "new_words": 3}
+BESIDE_PRETRAINED = {"examples": 64, "story_share": 0.6, "story_noise": 1.0, "new_words": 3}
 KNOWN = 10_000  # The most pictures of a model's own ground.
 
 
