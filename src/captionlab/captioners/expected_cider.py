@@ -156,7 +156,7 @@ class ExpectedCider(Kind):
         if self.writer:
             self.writer.save(folder / WRITER)
 
-    def _drafts(self, images: np.ndarray, sampling: Sampling) -> list[list[str]]:
+    def _drafts(self, images: np.ndarray, sampling: Section) -> list[list[str]]:
         if not self.writer:
             return [[] for _ in images]
         images = np.ascontiguousarray(images[:, 0]) if self.patches else images
