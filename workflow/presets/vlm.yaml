@@ -44,7 +44,6 @@ agents:
 
 systems:
   retrieval: {kind: retrieval}
-  self_critical: {kind: pretrained, needs: [pretrain-coco], datasets: [coco], self_critical: 5, lr: 1.5e-4, val_pictures: 20, evaluation: {beams: 3}}
 
 game: # Untuned, and near `small`'s best. SmolVLM makes 1,200 passes over a picture, and 1,860 in the tuned game.
   rounds: 1
