@@ -1,19 +1,23 @@
 """The methods that the tuned game is compared with, and the table that compares them."""
 
+from collections import Counter
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import CAPTIONS, pairs, tiny_agent, vectors
+from helpers import CAPTIONS, tiny_agent, vectors
 from scipy.special import log_softmax, softmax
 from scipy.stats import entropy
 
 from captionlab.captioners.clipcap.decoder import caption_loss
-from captionlab.captioners.clipcap.pretraining import train_decoder
 from captionlab.config import Sampling
+from captionlab.methods import distillation
 from captionlab.methods.averaging import average_weights
 from captionlab.methods.distillation import REPLAYED, distil, distillation_loss
 from captionlab.methods.ensembles import Ensemble, EnsembleStream
+from captionlab.methods.game.player import Participant
 from captionlab.methods.game.settings import TunedGame
 from captionlab.report.rivals import ablation_table, comparison_grid, comparison_table
 
@@ -66,14 +70,23 @@ def test_distillation_is_entropy_plus_divergence_and_replay_is_likelihood(twins)
     assert losses[1].item() == pytest.approx(caption_loss(student.decoder(z, tokens), tokens)[1].item())
 
 
-def test_a_distilled_agent_says_what_its_teacher_says_and_replays_its_own():
-    student, teacher, features = tiny_agent(seed=0), tiny_agent(seed=1, epochs=60, lr=1e-2), vectors(CAPTIONS)
-    train_decoder(teacher, features, pairs(), None, seed=0)
-    greedy, memory = Sampling(temperature=0), (features[2:], CAPTIONS[:1:-1])  # Not what the teacher would say.
-    distil(
-        student, [teacher], features[:2], memory, TunedGame(examples=2000, replay=0.5, lr=5e-3, sampling=greedy), seed=0
-    )
-    assert student.caption(features, greedy) == CAPTIONS[:2] + memory[1]
+def test_distillation_asks_each_teacher_on_its_own_ground_and_hears_its_stories(monkeypatch):
+    rng, kinds, seated, taught = np.random.default_rng(0), 4 * np.eye(4, 8, dtype="f4"), {}, []
+    pool = kinds[:3].repeat([16, 8, 8], 0) + rng.normal(0, 0.3, (32, 8)).astype("f4")  # It lacks the last kind.
+    speaker = SimpleNamespace(decoder=None, caption=lambda images, _: [CAPTIONS[k] for k in images.argmax(1)])
+    for name, known in (("a", [0] * 60), ("b", [1, 2, 3] * 20)):
+        memory = kinds[known] + rng.normal(0, 0.3, (60, 8)).astype("f4"), ["a cat"] * 60
+        seated[name] = Participant(speaker, lambda said: kinds[list(map(CAPTIONS.index, said))], pool, memory)
+    monkeypatch.setattr(distillation, "fit", lambda _, loss, examples, *__, **___: taught.append(examples))
+    student = tiny_agent()
+    distil([student] * 2, seated, TunedGame(examples=10, familiarity=50, story_noise=0), 0, [None] * 2)
+
+    batch = taught[0].collate(np.arange(taught[0].count))
+    said = [text.strip() for text in student.decoder.tokenizer.decode_batch(batch["tokens"].clamp_min(0).tolist())]
+    lessons = Counter(zip(batch["z"].argmax(1).tolist(), said, batch["teacher"].tolist(), strict=True))
+    assert lessons.pop((0, "a cat", REPLAYED)) == 0.15 * 2 * 10 * 32
+    assert lessons.keys() == {(kind, caption, min(kind, 1)) for kind, caption in enumerate(CAPTIONS)}
+    assert lessons[0, CAPTIONS[0], 0] == 0.25 * 2 * 10 * 16
 
 
 def scores(**methods):

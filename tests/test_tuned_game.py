@@ -56,7 +56,7 @@ def parrots(names="ab"):
 
 def test_the_chain_converges_to_the_mixture_of_speakers_times_the_likelihood():
     laws, temperature = ([0.1, 0.2, 0.3, 0.4], [0.7, 0.1, 0.1, 0.1]), 0.4
-    pool, memory = np.repeat(vectors("x", 3), 6000, 0), (vectors("pqrs", 3), CAPTIONS)
+    pool, memory = np.repeat(vectors("xy", 3), 6000, 0), (vectors("pqrs", 3), CAPTIONS)
     seated = {
         n: Participant(Parrot(CAPTIONS, q), lambda c: vectors(c, 3), pool, memory)
         for n, q in zip("ab", laws, strict=True)
@@ -66,13 +66,13 @@ def test_the_chain_converges_to_the_mixture_of_speakers_times_the_likelihood():
     match.proposer.weights["a"] = torch.tensor([0.25, 0.75]).expand(len(pool), 2)
     match.play()
 
-    z, texts = (pool[0] - memory[0].mean(0)).astype(float), (vectors(CAPTIONS, 3) - vectors(CAPTIONS, 3).mean(0))
+    z, texts = (pool[0] - pool.mean(0)).astype(float), (vectors(CAPTIONS, 3) - vectors(CAPTIONS, 3).mean(0))
     directions = texts.astype(float) / np.linalg.norm(texts.astype(float), axis=1, keepdims=True)
     likelihood = [vonmises_fisher(mu, 1 / temperature).pdf(z / np.linalg.norm(z)) for mu in directions]
     mixture = np.array([0.25, 0.75]) @ np.array(laws)
     exact = mixture * likelihood / (mixture * likelihood).sum()
     assert np.abs(exact - mixture).sum() > 0.3  # Accepting everything would fail.
-    held = match.players["a"].held
+    held = match.players["a"].held[:6000]
     assert [held.count(c) / len(held) for c in CAPTIONS] == pytest.approx(exact, abs=0.02)
 
 
@@ -120,7 +120,21 @@ def test_whose_captions_each_method_learns_and_on_one_budget(method, home, away)
     match.play()
     speakers = [caption[0] for caption in match.players["a"].held]
     assert speakers == [home] * 30 + [away] * 30
-    assert [len(captions) for _, captions in seated["a"].captioner.lessons] == pytest.approx([16 * 60] * 2, abs=1)
+    told = 0 if method == "alone" else 12 * len(CAPTIONS)  # So few stories do not fill their share.
+    lessons = [len(captions) for _, captions in seated["a"].captioner.lessons]
+    assert lessons == pytest.approx([0.4 * 48 * 60 + told] * 2, abs=1)
+
+
+def test_half_of_replay_is_what_the_agent_said_of_its_own_images_before_the_game():
+    seated = parrots()
+    parrot = seated["a"].captioner
+    learn, first = parrot.learn, parrot.captions[0]
+    parrot.learn = lambda *lesson: (learn(*lesson), parrot.captions.reverse())
+    fuse(seated, examples=10, replay=0.2)
+    own = {row.tobytes() for row in seated["a"].memory[0]}
+    for features, captions in parrot.lessons:
+        replayed = [caption for row, caption in zip(features, captions, strict=True) if row.tobytes() in own]
+        assert sorted(replayed) == ["a knew"] * 60 + [first] * 60
 
 
 def test_three_participants_hear_both_partners_but_never_a_training_caption():
@@ -130,13 +144,13 @@ def test_three_participants_hear_both_partners_but_never_a_training_caption():
             f"{name.upper()} knew." if row.tobytes() in {own.tobytes() for own in seated[name].memory[0][:25]} else name
             for row in features
         ]
-    fuse(seated)
+    fuse(seated, rehearsal=0)
     assert {caption for _, captions in seated["a"].captioner.lessons for caption in captions} == {*"abc", "a knew"}
 
 
 def test_each_lesson_replays_the_listeners_own_pairs():
     seated = parrots()
-    fuse(seated, replay=0.25)
+    fuse(seated, replay=0.25, rehearsal=0, examples=16)
     for features, captions in seated["a"].captioner.lessons:
         replayed = features[np.array(captions) == "a knew"]
         assert len(replayed) == 0.25 * 16 * 60
@@ -169,7 +183,7 @@ def test_a_word_that_is_heard_often_becomes_one_token_and_changes_no_other():
 
 
 def test_fuse_returns_acceptance_and_losses_by_round():
-    rounds = fuse(agents(), rounds=3, proposals=2, examples=4, stories=0)
+    rounds = fuse(agents(), rounds=3, proposals=2, examples=4, stories=0, story_share=0, rehearsal=0)
     assert rounds[["round", "agent"]].to_numpy().tolist() == [[n, name] for n in (1, 2, 3) for name in "ab"]
     assert rounds["acceptance"].between(0, 1, "neither").all()
     losses = rounds.pivot(index="round", columns="agent", values="loss")

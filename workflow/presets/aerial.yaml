@@ -16,6 +16,17 @@ datasets:
       aerial is UCM-Captions in its public split. It is very repetitive: 576 of its 1,050 test captions occur word for word in training.
 
 systems:
-  retrieval: {kind: retrieval}
-  expected_cider_pooled: {kind: expected_cider, neighbours: 100}
-  expected_cider: {kind: expected_cider, neighbours: 100, patches: true}
+  retrieval: {kind: retrieval, seeds: [0]}
+  compact:
+    kind: clipcap
+    adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
+    decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
+    evaluation: {temperature: 0, beams: 3}
+  autoregressive: &words {kind: autoregressive, layers: 3, width: 192, heads: 4, dropout: 0.0, epochs: 10, lr: 2.0e-3, weight_decay: 0.1, seeds: [0]}
+  masked: {<<: *words, kind: masked}
+  classifier_free_tuned: {<<: *words, kind: classifier_free_tuned}
+  classifier_tuned: {<<: *words, kind: classifier_tuned}
+  smolvlm: {kind: pretrained, model: HuggingFaceTB/SmolVLM-256M-Instruct, pictures: 420, epochs: 2, lr: 8.0e-4, val_pictures: 20, seeds: [0]}
+  expected_cider_pooled: {kind: expected_cider, neighbours: 100, seeds: [0]}
+  expected_cider_layers: {kind: expected_cider, neighbours: 100, patches: true, seeds: [0]}
+  expected_cider: {kind: expected_cider, neighbours: 100, patches: true, needs: [compact]}

@@ -62,7 +62,7 @@ game: # Untuned, and near `small`'s best. SmolVLM makes 1,200 passes over a pict
 
 fusion:
   methods: [mhcg_tuned]
-  tuned: {rounds: 1, lr: 2.0e-3, stories: 4, examples: 72, story_share: 0.6, story_noise: 1.0, new_words: 3, picture_buffer: 600}
+  tuned: {rounds: 1, lr: 2.0e-3, sampling: {temperature: 0.7}, stories: 4, examples: 72, picture_buffer: 600}
 
 evaluation: {temperature: 0, beams: 3}
 

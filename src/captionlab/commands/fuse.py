@@ -19,9 +19,8 @@ from captionlab.progress import duration, log
 
 METHOD = "fused"
 POOL = {"vectors": 1600, "pictures": 400}  # The most pool images, by what the slowest model reads.
-EXAMPLES = 12_800  # The fewest that a compact model learns from in a round, unless the pool is tiny.
-# From `vlm`'s validation images: a compact model then hears a far richer partner, on a small pool.
-BESIDE_PRETRAINED = {"examples": 64, "story_share": 0.6, "story_noise": 1.0, "new_words": 3}
+EXAMPLES = 25_600  # The fewest that a compact model learns from in a round, unless the pool is tiny.
+BESIDE_PRETRAINED = {"examples": 64, "stories": 2}  # The pool is then small, and each story is slow to write.
 KNOWN = 10_000  # The most pictures of a model's own ground.
 
 
@@ -82,7 +81,7 @@ def fusing_study(models: dict[str, str], pool: Found, known: dict[str, Found], t
         name: {"kind": "model", "model": model, "datasets": [name] if name in known else []}
         for name, model in models.items()
     }
-    examples = float(np.clip(EXAMPLES // size, usual.examples, 4 * usual.examples))
+    examples = float(np.clip(EXAMPLES // size, usual.examples, 3 * usual.examples))
     systems[METHOD] = {"kind": "mhcg_tuned", "needs": list(models), "examples": examples}
     systems[METHOD] |= BESIDE_PRETRAINED if pretrained else {}
     return {

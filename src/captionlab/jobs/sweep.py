@@ -30,6 +30,7 @@ def variations(settings: Drawing) -> list[dict[str, Any]]:
         "guidance": [0, 0.5],
         "repetition": [0],
         "together": [99],
+        "beams": [3],
         "steps": [2, 4, 8],
         "temperature": [0.3, 1.0],
     }

@@ -1,6 +1,6 @@
-"""Distillation: an agent matches its frozen partners' next-token distributions on the pool, with replay."""
+"""Distillation: an agent matches the next-token distributions of frozen teachers, on all that the tuned game hears."""
 
-import math
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,10 @@ lazy from captionlab.captioners.clipcap.learner import AgentLearner, one_pass
 lazy from captionlab.captioners.clipcap.pretraining import captioned
 lazy from captionlab.captioners.task import Task
 lazy from captionlab.data.manifest import Pairs
-lazy from captionlab.methods.pool import Pool, memory_of
+lazy from captionlab.methods.game.player import Participant, Player
+lazy from captionlab.methods.game.proposers import Mixture, Turn
+lazy from captionlab.methods.game.seating import seat
+lazy from captionlab.methods.game.stories import story_examples
 lazy from captionlab.tensors import evenly, sum_by_row
 lazy from captionlab.training.checkpoints import Checkpoint
 lazy from captionlab.training.loop import Batch, Examples, fit
@@ -41,41 +44,44 @@ def distillation_loss(student: ClipCap, teachers: list[ClipCap], batch: Batch) -
     return batch["weight"] * sum_by_row(losses, real)
 
 
-def distil(
-    student: Agent,
-    teachers: list[Agent],
-    pool: np.ndarray,
-    memory: tuple[np.ndarray, list[str]],
-    settings: TunedGame,
-    seed: int,
-    checkpoint: Checkpoint | None = None,
-) -> None:
-    """On the tuned game's budget: as many sampled captions, and as many examples."""
-    runtime.seed(seed, "distillation")
-    each = math.ceil(settings.rounds * settings.proposals / len(teachers)) * len(pool)
-    images = np.arange(each) % len(pool)
-    said = [caption for teacher in teachers for caption in teacher.caption(pool[images], settings.sampling)]
-    rows = np.concatenate([np.tile(images, len(teachers)), len(pool) + np.arange(len(memory[1]))])
-    sources = torch.cat([torch.arange(len(said)) // each, torch.full((len(memory[1]),), REPLAYED)])
-    every = captioned(student, np.concatenate([pool, memory[0]]), Pairs(rows, pa.array(said + memory[1])))
+def _lessons(turn: Turn, settings: TunedGame) -> Iterator[tuple[np.ndarray, list[str], int]]:
+    """Images, their captions and their teacher's number, in the tuned game's shares."""
+    player, total = turn.listener, settings.examples * len(turn.listener.pool)
+    of_pool = total * (1 - settings.story_share - settings.replay) / (settings.proposals * len(player.pool))
+    for teacher, (name, (said, places)) in enumerate(turn.spoken.items()):
+        if said:
+            drawn = evenly(len(said), round(of_pool * len(said)))
+            yield player.images(places[drawn]), [said[i] for i in drawn], teacher
+        if (stories := turn.stories.get(name)) and len(said) > 1:
+            count, vectors = round(total * settings.story_share / len(turn.stories)), player.text_vectors(stories)
+            yield *story_examples(player, stories, vectors, (said, places), count, settings.story_noise), teacher
+    drawn = evenly(len(player.memory), round(total * settings.replay))
+    yield player.memory[drawn].numpy(), [player.memory_captions[i] for i in drawn], REPLAYED
 
-    total = round(settings.rounds * settings.examples * len(pool))
-    replayed = round(total * settings.replay)
-    chosen = torch.cat([evenly(len(said), total - replayed), len(said) + evenly(len(memory[1]), replayed)]).numpy()
-    assert every.lengths is not None
-    examples = Examples(
-        total, lambda i: every.collate(chosen[i]) | {"teacher": sources[chosen[i]]}, every.lengths[chosen]
-    )
-    loss = partial(distillation_loss, student.decoder, [teacher.decoder for teacher in teachers])
-    fit(
-        student.decoder,
-        loss,
-        examples,
-        one_pass(student, settings.lr),
-        label="distilling",
-        seed=seed,
-        checkpoint=checkpoint,
-    )
+
+def _examples(student: Agent, turn: Turn, settings: TunedGame) -> Examples:
+    images, captions, teachers = zip(*_lessons(turn, settings), strict=True)
+    sources = torch.tensor(teachers).repeat_interleave(torch.tensor([len(own) for own in captions]))
+    pairs = Pairs(np.arange(len(sources)), pa.array([*own for own in captions]))
+    every = captioned(student, np.concatenate(images), pairs)
+    return Examples(every.count, lambda index: every.collate(index) | {"teacher": sources[index]}, every.lengths)
+
+
+def distil(
+    students: list[Agent], teachers: dict[str, Participant], game: TunedGame, seed: int, checkpoints: list[Checkpoint]
+) -> None:
+    """Each student starts as the teacher in its place, and hears at once what all rounds of the `game` would say."""
+    budget = {key: game.rounds * getattr(game, key) for key in ("proposals", "stories", "examples")}
+    settings = game.changed(rounds=1, **budget)
+    runtime.seed(seed, "distillation")
+    players = {name: Player(name, own, settings.sampling) for name, own in teachers.items()}
+    decoders = [own.captioner.decoder for own in teachers.values()]
+    turns = Mixture(players, settings, seed).turns(1)
+    for student, turn, checkpoint in zip(students, turns, checkpoints, strict=True):
+        runtime.seed(seed, "distillation", turn.listener.name)
+        loss, examples = partial(distillation_loss, student.decoder, decoders), _examples(student, turn, settings)
+        training = one_pass(student, settings.lr)
+        fit(student.decoder, loss, examples, training, label="distilling", seed=seed, checkpoint=checkpoint)
 
 
 @register("distillation")
@@ -88,16 +94,15 @@ class Distillation(Method):
     @classmethod
     def settings_in(cls, study: Any) -> TunedGame:
         tuned: TunedGame = study.fusion.tuned
-        return tuned.changed(story_share=0, replay=study.fusion.distillation_replay)
+        replay = study.fusion.distillation_replay
+        return tuned if replay is None else tuned.changed(replay=replay)
 
     @classmethod
     def fuse(cls, tasks: list[Task]) -> list[AgentLearner]:
-        students = []
-        for task in tasks:
-            settings = task.settings
-            runtime.seed(task.seed, "lora", task.agent)
-            students.append(student := AgentLearner(task.needs[0], settings.lr, settings.lora_rank))
-            teachers = [Agent.load(other.needs[0]) for other in tasks if other is not task]
-            pool, memory = Pool(task.pool_data).features(settings.pool), memory_of(task, settings.buffer)
-            distil(student.agent, teachers, pool, memory, settings, task.seed, task.checkpoint(str(task.agent)))
+        settings, seed = tasks[0].settings, tasks[0].seed
+        runtime.seed(seed, "lora")
+        students = [AgentLearner(task.needs[0], settings.lr, settings.lora_rank) for task in tasks]
+        teachers = seat(tasks, [Agent.load(task.needs[0]) for task in tasks], settings.pool)
+        checkpoints = [task.checkpoint(str(task.agent)) for task in tasks]
+        distil([student.agent for student in students], teachers, settings, seed, checkpoints)
         return students

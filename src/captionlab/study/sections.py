@@ -8,12 +8,12 @@ from captionlab.captioners.diffusion.settings import (
     Clearing,
     Denoiser,
     Denoising,
-    Drawing,
     Refining,
     Samples,
     Steering,
     TunedDenoiser,
     WordSettings,
+    Writing,
 )
 from captionlab.captioners.protocol import KINDS
 from captionlab.config.base import Count, Name, Rate, Section, Share, Whole
@@ -40,7 +40,7 @@ class Fusion(Section):
     seeds: list[Whole] | None = Field(None, min_length=1)
     game_seeds: list[Whole] = []
     shared_epochs: Count = 1
-    distillation_replay: Annotated[Share, Field(lt=1)] = 0.26
+    distillation_replay: Annotated[Share, Field(lt=1)] | None = None
     packllm_temperature: Rate = 0.1
     ablations: dict[Name, GameAblation] = {}
 
@@ -84,7 +84,7 @@ class Comparison(Section):
     classifier_tuned: Steering = Steering()
     classifier_free_tuned: Clearing = Clearing()
     masked: Refining = Refining()
-    autoregressive: Drawing = Drawing()
+    autoregressive: Writing = Writing()
     ablations: dict[Name, Ablation] = {}
 
     @model_validator(mode="after")

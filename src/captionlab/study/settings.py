@@ -45,6 +45,7 @@ class SystemEntry(Section):
     needs: list[str] = []
     table: Literal["fusion", "fusion_comparison", "diffusion"] | None = None
     evaluation: dict[str, Any] = {}
+    seeds: list[Whole] = []
 
 
 def _agent_entry(value: Any) -> Any:

@@ -144,9 +144,9 @@ class Catalogue:
                 sampling: Section = study.evaluation
                 if isinstance(entry, SystemEntry):
                     kind, sampling = KINDS[entry.kind], _merged(sampling, entry.evaluation)
-                    if entry.datasets or entry.needs or entry.table or issubclass(kind, Method):
+                    if entry.datasets or entry.needs or entry.table or entry.seeds or issubclass(kind, Method):
                         raise ValueError(
-                            "an agent is a captioner of its own dataset: no `datasets`, `needs` or `table`"
+                            "an agent is a captioner of its own dataset: no `datasets`, `needs`, `table` or `seeds`"
                         )
                     settings = kind.Settings(**entry.model_extra or {})
                 else:
@@ -287,7 +287,8 @@ class Catalogue:
             self.add(self.captioner(name, entry.kind, settings, datasets, table=entry.table, **facts))
         for system in self.of(name):
             del self.systems[system.name]
-            self.add(replace(system, sampling=_merged(system.sampling, entry.evaluation)))
+            seeds = tuple(dict.fromkeys(entry.seeds)) or system.seeds
+            self.add(replace(system, sampling=_merged(system.sampling, entry.evaluation), seeds=seeds))
 
 
 def systems_of(study: Study) -> Systems:

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from captionlab.captioners.decoding import decode
-from captionlab.captioners.diffusion.settings import Drawing
+from captionlab.captioners.diffusion.settings import Drawing, Writing
 from captionlab.captioners.diffusion.tuned import TunedModel, mean_over_words
 from captionlab.captioners.diffusion.vocabulary import PAD
 from captionlab.config import Sampling
@@ -31,10 +31,11 @@ class Autoregressive(TunedModel):
         errors = F.cross_entropy(logits.float(), tokens[counted], reduction="none")
         return mean_over_words(errors, counted, batch["weight"])
 
-    def draw(self, features: Tensor, settings: Drawing, template: Tensor | None = None) -> list[Tensor]:
+    def draw(self, features: Tensor, settings: Writing, template: Tensor | None = None) -> list[Tensor]:
         if template is not None:
             raise CaptionlabError("A length or a template needs a diffusion model; this one writes left to right.")
-        sampling, length = Sampling(temperature=settings.temperature, top_p=1), self.settings.length
+        temperature, length = settings.temperature if settings.beams == 1 else 0, self.settings.length
+        sampling = Sampling(temperature=temperature, top_p=1, beams=settings.beams)
         said = decode(WordStream(self, self.image_inputs(features), settings), sampling, PAD, length)
         tokens = torch.tensor([row + [PAD] * (length - len(row)) for row in said], device=features.device)
         return [tokens[:, :end] for end in range(1, min(length, max(map(len, said)) + 1) + 1)]

@@ -7,11 +7,11 @@ from captionlab.captioners.diffusion.settings import (
     Clearing,
     Denoiser,
     Denoising,
-    Drawing,
     Refining,
     Steering,
     TunedDenoiser,
     WordSettings,
+    Writing,
 )
 from captionlab.captioners.protocol import Kind
 from captionlab.registry import register
@@ -115,7 +115,7 @@ class MaskedKind(WordKind):
 
 @register("autoregressive")
 class AutoregressiveKind(WordKind):
-    sampling = Drawing()
+    sampling = Writing()
 
     @classmethod
     def network(cls) -> type[WordModel]:

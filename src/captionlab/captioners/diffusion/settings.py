@@ -43,6 +43,18 @@ class Drawing(Samples):
     repetition: Weight = 2.5
 
 
+class Writing(Drawing):
+    """A beam search finds one caption, whatever the `temperature`."""
+
+    beams: Count = 1
+
+    @model_validator(mode="after")
+    def _search_or_choose(self) -> Self:
+        if self.beams > 1 and self.candidates:
+            raise ValueError("beam search leaves nothing to choose among: set `candidates: null`")
+        return self
+
+
 class Refining(Drawing):
     steps: Count = 16
 

@@ -45,7 +45,7 @@ class ClipJudge(Judge):
         super().__init__(player)
         sample = [player.memory_captions[i] for i in player.memory_order[:CENTRE_SAMPLE]]
         self.text_centre = torch.tensor(player.encode(sample), dtype=torch.float32).mean(0)
-        self.images = player.pool - player.memory.mean(0)
+        self.images = player.pool - player.pool.mean(0)
 
     def log_likelihood(self, captions: Sequence[str]) -> Tensor:
         return F.cosine_similarity(self.images, self.player.text_vectors(captions) - self.text_centre)

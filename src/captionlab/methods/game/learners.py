@@ -8,12 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from captionlab.config import Sampling
 from captionlab.data.album import repeats
 from captionlab.errors import CaptionlabError
 from captionlab.methods.game.player import Player
 from captionlab.methods.game.proposers import Turn
-from captionlab.methods.game.stories import imagine
+from captionlab.methods.game.stories import story_examples
 from captionlab.tensors import evenly
+
+BEST = Sampling(temperature=0, beams=3)
 
 
 class Learner:
@@ -45,6 +48,7 @@ class Replay(Learner):
         self.stories: dict[str, list[str]] = {}  # By speaker, as are their vectors.
         self.story_vectors: dict[str, Tensor] = {}
         self.words: list[str] = []  # That its captioner has made tokens.
+        self.rehearsed: list[str] = []  # Its best captions of its own images, before it learnt anything here.
 
     def _remember(self, turn: Turn, states: list[list[str]]) -> None:
         self.states += states
@@ -68,22 +72,30 @@ class Replay(Learner):
             self.player.captioner.add_words(words)
             self.words += words
 
+    def _replayed(self, count: int) -> tuple[Tensor, list[str]]:
+        """Places and captions. More passes over its training pairs alone would overfit them."""
+        player, wanted = self.player, round(count * self.settings.rehearsal)
+        if wanted and not self.rehearsed:  # Twice what one update needs, so that the next differs.
+            self.rehearsed = player.speak(player.own_places[: 2 * wanted], BEST)
+        pairs = evenly(len(player.memory), count - wanted)
+        own = evenly(len(self.rehearsed), wanted) if wanted else pairs[:0]
+        captions = [player.memory_captions[i] for i in pairs] + [self.rehearsed[i] for i in own]
+        return torch.cat([len(player.pool) + pairs, player.own_places[own]]), captions
+
     def _vectors(self, turn: Turn) -> tuple[np.ndarray, list[str]]:
         player, settings, size = self.player, self.settings, len(self.player.pool)
         tellers = [speaker for speaker in self.stories if len(turn.spoken[speaker][0]) > 1]
-        total = settings.examples * size / (1 if tellers else 1 - settings.story_share)
-        held = evenly(len(self.states) * size, round(total * (1 - settings.story_share - settings.replay)))
-        replayed = evenly(len(player.memory), round(total * settings.replay))
-        images = player.images(torch.cat([held % size, size + replayed]))
+        total = settings.examples * size
+        held = evenly(len(self.states) * size, math.ceil(total * (1 - settings.story_share - settings.replay)))
+        places, replayed = self._replayed(round(total * settings.replay))
+        images = player.images(torch.cat([held % size, places]))
         every = [caption for state in self.states for caption in state]
-        captions = [every[i] for i in held] + [player.memory_captions[i] for i in replayed]
+        captions = [every[i] for i in held] + replayed
         for speaker in tellers:
-            drawn = evenly(len(self.stories[speaker]), round(total * settings.story_share / len(tellers)))
-            proposals, heard = turn.spoken[speaker]
-            told, texts = self.story_vectors[speaker][drawn], player.text_vectors(proposals)
-            imagined = imagine(told, texts, player.pool[heard], settings.story_noise)
-            images = np.concatenate([images, imagined.numpy()])
-            captions += [self.stories[speaker][i] for i in drawn]
+            count = round(total * settings.story_share / len(tellers))
+            told = self.stories[speaker], self.story_vectors[speaker]
+            imagined, stories = story_examples(player, *told, turn.spoken[speaker], count, settings.story_noise)
+            images, captions = np.concatenate([images, imagined]), captions + stories
         return images, captions
 
     def _pictures(self, turn: Turn, attempts: int) -> tuple[Any, list[str]]:
@@ -103,8 +115,9 @@ class Replay(Learner):
         return player.images(torch.tensor([place for place, _ in pairs])), [caption for _, caption in pairs]
 
     def snapshot(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        return self.story_vectors, {"states": self.states, "stories": self.stories, "words": self.words}
+        return self.story_vectors, {key: getattr(self, key) for key in ("states", "stories", "words", "rehearsed")}
 
     def restore(self, tensors: dict[str, Tensor], state: dict[str, Any]) -> None:
         self.story_vectors, self.states, self.stories = tensors, state["states"], state["stories"]
+        self.rehearsed = state["rehearsed"]
         self._add_words(state["words"])

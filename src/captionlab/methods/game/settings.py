@@ -37,16 +37,17 @@ class Game(Section):
 class TunedGame(Section):
     rounds: Count = 2
     proposals: Count = 5
-    sampling: Sampling = Sampling()
+    sampling: Sampling = Sampling(temperature=0.5)
     judge: JudgeName = "clip"
     judge_temperature: Rate = 0.02
     familiarity: Weight = 4.0
-    stories: Weight = 2.0
-    examples: Rate = 16.0
-    story_share: Share = 0.42
-    story_noise: Weight = 0.0
+    stories: Weight = 6.0
+    examples: Rate = 48.0
+    story_share: Share = 0.6
+    story_noise: Weight = 1.0
     replay: Share = 0.15
-    new_words: Count | None = None
+    rehearsal: Share = 0.5
+    new_words: Count | None = 3
     buffer: Count = 20_000
     picture_sampling: Sampling = Sampling(temperature=0, beams=3)
     picture_examples: Rate = 4.0

@@ -1,12 +1,15 @@
 """Stories: captions that a speaker sends without their images, and the vectors that a listener imagines for them."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from captionlab.methods.game.player import Player
+from captionlab.tensors import evenly
 from captionlab.text import words
 
 RIDGE = 0.5  # Of the mean variance of a caption vector's dimensions.
+PASSES = 12  # The most over the stories in one update, so that a few do not fill it.
 
 
 def tell(speaker: Player, number: int, count: int) -> list[str]:
@@ -32,3 +35,12 @@ def imagine(stories: Tensor, texts: Tensor, images: Tensor, noise: float = 0.0) 
     if noise:
         imagined += noise * (images - texts @ (fitted + scaled) / 2).std() * torch.randn_like(imagined)
     return imagined
+
+
+def story_examples(
+    listener: Player, stories: list[str], vectors: Tensor, heard: tuple[list[str], Tensor], count: int, noise: float
+) -> tuple[np.ndarray, list[str]]:
+    """At most `count` imagined images and their stories. `heard` is the teller's proposals, and their pool images."""
+    drawn, (proposals, places) = evenly(len(stories), min(count, PASSES * len(set(stories)))), heard
+    imagined = imagine(vectors[drawn], listener.text_vectors(proposals), listener.pool[places], noise)
+    return imagined.numpy(), [stories[i] for i in drawn]
