@@ -22,11 +22,27 @@ systems:
     adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
     decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
     evaluation: {temperature: 0, beams: 3}
-  autoregressive: &words {kind: autoregressive, layers: 3, width: 192, heads: 4, dropout: 0.0, epochs: 10, lr: 2.0e-3, weight_decay: 0.1, seeds: [0]}
-  masked: {<<: *words, kind: masked}
-  classifier_free_tuned: {<<: *words, kind: classifier_free_tuned}
-  classifier_tuned: {<<: *words, kind: classifier_tuned}
+  # One budget for the four. Each `evaluation` is the best of four trials on the validation images.
+  autoregressive: &words
+    kind: autoregressive
+    layers: 3
+    width: 192
+    heads: 4
+    dropout: 0.0
+    epochs: 10
+    lr: 2.0e-3
+    weight_decay: 0.1
+    seeds: [0]
+    evaluation: {samples: 1, candidates: null, beams: 3, repetition: 0}
+  masked: {<<: *words, kind: masked, evaluation: {samples: 1, candidates: null, temperature: 0.3}}
+  classifier_free_tuned: {<<: *words, kind: classifier_free_tuned, evaluation: {samples: 1, candidates: null}}
+  classifier_tuned: {<<: *words, kind: classifier_tuned, evaluation: {samples: 1, candidates: null, temperature: 0.3, repetition: 0}}
+  autoregressive_of_16: {kind: resampled, needs: [autoregressive], evaluation: {candidates: 16, temperature: 0.6, beams: 1}}
+  masked_of_16: {kind: resampled, needs: [masked], evaluation: &consensus {candidates: 16, temperature: 0.6}}
+  classifier_free_tuned_of_16: {kind: resampled, needs: [classifier_free_tuned], evaluation: *consensus}
+  classifier_tuned_of_16: {kind: resampled, needs: [classifier_tuned], evaluation: *consensus}
   smolvlm: {kind: pretrained, model: HuggingFaceTB/SmolVLM-256M-Instruct, pictures: 420, epochs: 2, lr: 8.0e-4, val_pictures: 20, seeds: [0]}
-  expected_cider_pooled: {kind: expected_cider, neighbours: 100, seeds: [0]}
+  expected_cider: {kind: expected_cider, neighbours: 100}
   expected_cider_layers: {kind: expected_cider, neighbours: 100, patches: true, seeds: [0]}
-  expected_cider: {kind: expected_cider, neighbours: 100, patches: true, needs: [compact]}
+  expected_cider_drafts: {kind: expected_cider, neighbours: 100, needs: [compact]} # The best on validation.
+  expected_cider_layers_drafts: {kind: expected_cider, neighbours: 100, patches: true, needs: [compact]}

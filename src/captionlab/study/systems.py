@@ -284,6 +284,8 @@ class Catalogue:
             facts: dict[str, Any] = {"encoder": entry.encoder or (needs[0].encoder if needs else None)}
             if needs:
                 facts |= {"needs": tuple(need.name for need in needs), "seeds": tuple(self.study.seeds)}
+            if needs and entry.kind == "resampled":
+                facts |= {"sampling": needs[0].sampling, "seeds": needs[0].seeds}
             self.add(self.captioner(name, entry.kind, settings, datasets, table=entry.table, **facts))
         for system in self.of(name):
             del self.systems[system.name]
