@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 from scipy.interpolate import RBFInterpolator
 
-from captionlab.captioners.expected_cider import ExpectedCider, ExpectedCiderSettings, Regression
+from captionlab.captioners.expected_cider import ExpectedCider, ExpectedCiderSettings
+from captionlab.captioners.regression import Regression
 from captionlab.overlap import Grams
 
 sentences = st.lists(st.sampled_from("abcd"), min_size=1, max_size=9).map(" ".join)

@@ -131,3 +131,17 @@ def test_every_setting_is_documented():
     page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("settings", "systems", "training"))
     assert load_study([DEMO]).every_system  # Which loads every kind, with its settings.
     assert [key for key in own_keys(Section) if f"`{key}`" not in page] == []
+
+
+def test_a_resampled_system_is_its_models_row_with_only_its_own_changes():
+    systems = {
+        "masked": {"kind": "masked", "seeds": [7], "evaluation": {"steps": 4}},
+        "plain": {"kind": "resampled", "needs": ["masked"], "evaluation": {"candidates": None}},
+    }
+    sizes = {"pretrain": 20, "val": 5, "test": 5}
+    values = {"name": "mine", "seeds": [0, 1], "datasets": {"album": {"format": "scenes", "domain": "album"} | sizes}}
+    masked, plain = Study.model_validate(values | {"systems": systems}).every_system.values()
+    assert masked.seeds == plain.seeds == (7,) and plain.encoder == masked.encoder
+    assert (masked.sampling.candidates, plain.sampling.candidates, plain.sampling.steps) == (16, None, 4)
+    with pytest.raises(ValueError, match="the one system"):
+        Study.model_validate(values | {"systems": {"plain": {"kind": "resampled"}}})

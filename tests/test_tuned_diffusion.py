@@ -46,6 +46,13 @@ def test_each_system_learns_its_images_captions(system):
     assert said(system) == CAPTIONS
 
 
+def test_a_beam_search_finds_the_captions_where_hot_sampling_does_not():
+    hot = {"candidates": None, "temperature": 50}
+    assert said("autoregressive", beams=3, **hot) == CAPTIONS != said("autoregressive", **hot)
+    with pytest.raises(ValueError, match="candidates: null"):
+        said("autoregressive", beams=3)
+
+
 def test_only_the_classifiers_gradient_ties_classifier_tuned_to_its_image():
     def words(images, guidance):
         guided, features = model("classifier_tuned"), vectors(images, WIDTH)

@@ -4,7 +4,7 @@ on:
     inputs:
       preset:
         type: choice
-        options: [demo, trio, unlike, subset, small, objects, gpt2, vlm, paper]
+        options: [demo, trio, unlike, subset, small, objects, gpt2, vlm, aerial, far, paper]
       runner:
         description: "Runner label. A hosted one takes demo, trio and unlike. subset needs 45 GB of disk, paper a GPU, and the others their data."
         default: ubuntu-latest

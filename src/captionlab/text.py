@@ -49,6 +49,10 @@ def plain(caption: str) -> str:
     return " ".join(words(caption))
 
 
+def plain_groups(groups: Iterable[Iterable[str]]) -> list[list[str]]:
+    return [list(map(plain, own)) for own in groups]
+
+
 def unspaced_language(captions: Sequence[str]) -> str | None:
     """Japanese, Chinese or Thai, where most captions are in its script. Kana tell Japanese from Chinese."""
     sample = captions[:: len(captions) // SAMPLE + 1]

@@ -44,7 +44,6 @@ game:
   monitored: 200
 
 fusion:
-  tuned: {lr: 2.0e-3}
   methods: [mhcg_tuned, joint]
 
 evaluation: {temperature: 0, beams: 3}

@@ -63,18 +63,11 @@ finetune: {der_beta: 2.0} # The best of `tune.finetune`'s differs only in this.
 
 fusion: # for the target fusion_comparison
   seeds: [0]
-  tuned: {lr: 2.0e-3}
   game_seeds: [1, 2]
-  ablations: # All but the first start from a game of one round, which halves their cost.
-    one_round: {change: {rounds: 1}}
-    no_familiarity: {base: one_round, change: {familiarity: 0}}
-    no_stories: {base: one_round, change: {stories: 0}}
-    no_judge: {base: one_round, change: {judge: none}}
-    papers_judge: {base: one_round, change: {judge: probvlm, judge_temperature: 1}}
-    one_proposal: {base: one_round, change: {proposals: 1}}
-    no_replay: {base: one_round, change: {replay: 0}}
-    lora: {base: one_round, change: {lora_rank: 8}}
-    quarter_pool: {base: one_round, change: {pool: 0.25, examples: 64, stories: 8}}
+  ablations:
+    familiarity_alone: {change: {judge: none}}
+    judge_alone: {change: {familiarity: 0}}
+    greedy_judge: {change: {judge_temperature: 1.0e-6}}
 
 evaluation: {temperature: 0, beams: 3}
 

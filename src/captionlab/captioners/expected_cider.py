@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 lazy import numpy as np
-lazy import scipy.linalg
 
 from captionlab.captioners.protocol import Kind, caption_all, load_model
 from captionlab.config import Encoder
@@ -15,9 +14,10 @@ from captionlab.errors import CaptionlabError
 from captionlab.files import read_json, write_json
 from captionlab.modelfiles import read_config
 from captionlab.registry import register
+lazy from captionlab.captioners.regression import Regression, unit
 lazy from captionlab.captioners.task import Task
 lazy from captionlab.overlap import Grams
-lazy from captionlab.text import plain
+lazy from captionlab.text import plain_groups
 
 WRITER = "writer"  # Its folder within the model's.
 RIDGES = (1.0, 0.3, 0.1, 0.03, 3.0, 10.0, 30.0)  # The first wins a tie.
@@ -32,39 +32,6 @@ class ExpectedCiderSettings(Section):
     drafts: Whole = 32
     pictures: Count = 8000
     patches: bool = False
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9))
-
-
-def _plain(groups: list[list[str]]) -> list[list[str]]:
-    return [list(map(plain, own)) for own in groups]
-
-
-class Regression:
-    """Kernel ridge regression on centred unit vectors. A prediction is a weighted sum of the examples' targets."""
-
-    def __init__(self, vectors: np.ndarray, sharpness: float, ridge: float) -> None:
-        self.centre, self.sharpness = vectors.mean(0), sharpness
-        self.examples = self._centred(vectors)
-        kernel = self._kernel(vectors)
-        kernel[np.diag_indices(len(kernel))] += ridge
-        self.factor = scipy.linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
-
-    def _centred(self, vectors: np.ndarray) -> np.ndarray:
-        """Each of an image's vectors counts alike, if it has several."""
-        return _unit(_unit(vectors - self.centre).reshape(len(vectors), -1)).astype(np.float32)
-
-    def _kernel(self, vectors: np.ndarray) -> np.ndarray:
-        exponent = self.sharpness * self._centred(vectors) @ self.examples.T
-        exponent -= self.sharpness
-        return np.exp(exponent, out=exponent)
-
-    def weights(self, vectors: np.ndarray) -> np.ndarray:
-        """[N, examples]. The targets are centred too, so each row sums to 1."""
-        weights = scipy.linalg.cho_solve(self.factor, self._kernel(vectors).T, check_finite=False).T
-        return np.asarray(weights + (1 - weights.sum(1, keepdims=True)) / len(self.examples))
 
 
 @register("expected_cider")
@@ -92,7 +59,7 @@ class ExpectedCider(Kind):
         """At the precision in which they are stored."""
         kept = np.sort(np.random.default_rng(0).permutation(len(vectors))[: self.settings.pictures])
         self.vectors, self.captions = vectors[kept].astype(np.float16), [captions[row] for row in kept]
-        self.references, self.learnt = _plain(self.captions), int((kept >= len(vectors) - learnt).sum())
+        self.references, self.learnt = plain_groups(self.captions), int((kept >= len(vectors) - learnt).sum())
         vars(self).pop("regressions", None)
 
     def _fit(self, ridge: float) -> list[Regression]:
@@ -113,10 +80,10 @@ class ExpectedCider(Kind):
 
     def choose_ridge(self, images: np.ndarray, references: list[list[str]]) -> None:
         """Varied captions need far more of it than repetitive ones."""
-        drafts, theirs = self._drafts(images, self.sampling), _plain(references)
+        drafts, theirs = self._drafts(images, self.sampling), plain_groups(references)
 
         def cider(ridge: float) -> float:
-            (ours,) = _plain([self._best(self._weights(self._fit(ridge), images), drafts)])
+            (ours,) = plain_groups([self._best(self._weights(self._fit(ridge), images), drafts)])
             return float(Grams([*ours, *chain(*theirs)]).cider(ours, theirs).mean())
 
         self.settings = self.settings.changed(ridge=max(RIDGES, key=cider))
@@ -171,7 +138,7 @@ class ExpectedCider(Kind):
             list(dict.fromkeys([*own, *(caption for row in rows for caption in self.captions[row])]))
             for own, rows in zip(drafts, nearest, strict=True)
         ]
-        ours = _plain(candidates)
+        ours = plain_groups(candidates)
         expected = Grams(chain(*self.references, *ours)).weighted_cider(ours, self.references, weights)
         return [own[values.round(6).argmax()] for own, values in zip(candidates, expected, strict=True)]
 
@@ -183,9 +150,9 @@ class ExpectedCider(Kind):
 
     def learn(self, images: np.ndarray, captions: list[str]) -> None:
         """It keeps the examples. A writer learns apart, as it plays a game in this model's place."""
-        unit = _unit(images).astype(np.float16)
+        heard = unit(images).astype(np.float16)
         known: dict[bytes, list[str]] = {}
-        for vector, own in zip([*self.vectors, *unit], [*self.captions, *([c] for c in captions)], strict=True):
+        for vector, own in zip([*self.vectors, *heard], [*self.captions, *([c] for c in captions)], strict=True):
             earlier = known.setdefault(vector.tobytes(), [])
             earlier += [caption for caption in own if caption not in earlier]
         learnt = self.learnt + len(known.keys() - {vector.tobytes() for vector in self.vectors})

@@ -285,7 +285,7 @@ class Catalogue:
             if needs:
                 facts |= {"needs": tuple(need.name for need in needs), "seeds": tuple(self.study.seeds)}
             if needs and entry.kind == "resampled":
-                facts |= {"sampling": needs[0].sampling, "seeds": needs[0].seeds}
+                facts |= {"sampling": needs[0].sampling, "seeds": needs[0].seeds, "target": needs[0].target}
             self.add(self.captioner(name, entry.kind, settings, datasets, table=entry.table, **facts))
         for system in self.of(name):
             del self.systems[system.name]

@@ -11,7 +11,7 @@ from captionlab.captioners.pretrained.model import PretrainedModel
 from captionlab.config import Sampling
 from captionlab.data.album import Pictures
 from captionlab.overlap import Grams
-from captionlab.text import plain
+from captionlab.text import plain, plain_groups
 from captionlab.training.loop import Batch, Examples
 
 EXPLORING = Sampling(temperature=0.7, top_p=0.9)
@@ -21,7 +21,7 @@ DOCUMENTS = 2000  # Pictures enough to tell how common a phrase is.
 def advantages(samples: list[list[str]], references: list[list[str]], documents: list[list[str]]) -> np.ndarray:
     """[pictures, k]: each sample's CIDEr, less the mean of its picture's others. `documents` are plain already."""
     count, ours = len(samples[0]), list(map(plain, chain(*samples)))
-    theirs = [list(map(plain, own)) for own in references]
+    theirs = plain_groups(references)
     grams = Grams(chain(ours, *theirs, *documents))
     rewards = grams.cider(ours, [own for own in theirs for _ in range(count)], documents).reshape(-1, count)
     return np.asarray((rewards - rewards.mean(1, keepdims=True)) * count / (count - 1))
@@ -32,7 +32,7 @@ def self_critical(
 ) -> tuple[Examples, Callable[[Batch], Tensor]]:
     """For `fit`: the model writes `count` captions of a picture, and moves towards the better ones."""
     model.sights.encode(pictures)
-    documents = [[*map(plain, own)] for own in references[:: len(references) // DOCUMENTS + 1]]
+    documents = plain_groups(references[:: len(references) // DOCUMENTS + 1])
 
     def loss(batch: Batch) -> Tensor:
         chosen = batch["index"].cpu().numpy()
