@@ -4,6 +4,7 @@ from helpers import ROOT, write
 from captionlab import CaptionlabError, Section, config
 from captionlab.pipeline.settings import load_study, read_yaml
 from captionlab.study.departures import departures
+from captionlab.study.settings import Study
 
 DEMO, PRESETS = ROOT / "params.yaml", ROOT / "workflow/presets"
 

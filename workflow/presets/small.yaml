@@ -81,6 +81,13 @@ diffusion:
     ablations:
       masked_patches: {system: masked, change: {patches: true}}
 
+systems: # For diffusion_comparison: one caption in place of the consensus of 16, at the best temperature of each sweep.
+  classifier_tuned_once: {kind: resampled, needs: [classifier_tuned], evaluation: {samples: 1, candidates: null}}
+  classifier_free_tuned_once: {kind: resampled, needs: [classifier_free_tuned], evaluation: &once {samples: 1, candidates: null, temperature: 0.3}}
+  masked_once: {kind: resampled, needs: [masked], evaluation: *once}
+  autoregressive_once: {kind: resampled, needs: [autoregressive], evaluation: *once}
+  autoregressive_beams: {kind: resampled, needs: [autoregressive], evaluation: {samples: 1, candidates: null, beams: 3}}
+
 scoring:
   clip: clip
   fusion: [bleu4, meteor, cider, bertscore, clip_s, pac_s, refpac_s, siglip_s]
