@@ -108,6 +108,10 @@ def test_the_comparison_gives_gap_closed_lead_and_what_is_kept_for_three_agents(
     assert table[["value", "lead_low", "lead_high", "kept"]].to_numpy() == pytest.approx(
         np.array([[0.8, 0, 0, 1], [0, 0.8, 0.8, 0.5]])
     )
+    mean = scores(pretrain=(1, 1))["cider"].mean()
+    assert table["reached"].tolist() == pytest.approx([0.85, 0.5])
+    assert table["cider_lead"].tolist() == pytest.approx([0, mean * ((1 + 2 * 0.85) / 3 - 0.5)])
+    assert table["cider_lead_low"][1] < table["cider_lead"][1] < table["cider_lead_high"][1]
     assert "3 × 2.0 M" in comparison_grid(table).markdown()
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from captionlab.metrics.bootstrap import Estimate, over_seeds
+from captionlab.metrics.bootstrap import Estimate, average, over_seeds
 from captionlab.report.gap import NoGap, gap_closed, starting_seeds
 from captionlab.report.grid import Grid
 from captionlab.report.layouts import INTERVALS, shown
 from captionlab.report.results import bounds, by_seed, measure, select
 
 TUNED = "mhcg_tuned"
+PLAIN = ["reached", "cider_lead", "cider_lead_low", "cider_lead_high"]
 Ablations = dict[str, tuple[str, dict[str, Any]]]  # Each one's base and change.
 
 
@@ -23,10 +24,24 @@ def _lead(ahead: Estimate, behind: Estimate, starts: dict[int, int]) -> Estimate
     return over_seeds({seed: ahead.runs[seed] - rival for seed, rival in rivals.items() if rival})
 
 
-def _kept(scores: pd.DataFrame, method: str, agent: str) -> float:
-    """The agent's CIDEr on its own data, over that of the pretrained agents that the method started from."""
-    before, after = (by_seed(scores, "cider", method=name, agent=agent, dataset=agent) for name in ("pretrain", method))
+def _share(scores: pd.DataFrame, method: str, agent: str, dataset: str) -> float:
+    """The agent's CIDEr on a dataset, over that of the pretrained specialist that the method started from."""
+    before = by_seed(scores, "cider", method="pretrain", agent=dataset, dataset=dataset)
+    after = by_seed(scores, "cider", method=method, agent=agent, dataset=dataset)
     return fmean(after[seed].value / before[start].value for seed, start in starting_seeds(scores, method).items())
+
+
+def _mean_cider(scores: pd.DataFrame, method: str) -> Estimate:
+    """Of every agent on every dataset, each counting alike."""
+    cells = product(scores["agent"].unique(), repeat=2)
+    return average([measure(scores, "cider", method=method, agent=agent, dataset=dataset) for agent, dataset in cells])
+
+
+def _plain_scores(scores: pd.DataFrame, method: str) -> dict[str, float]:
+    """Gap closed weighs a dataset by its specialist's score, and hides the weakest cell. These do neither."""
+    reached = min(_share(scores, method, *cell) for cell in product(scores["agent"].unique(), repeat=2))
+    lead = _lead(_mean_cider(scores, TUNED), _mean_cider(scores, method), starting_seeds(scores, TUNED))
+    return {"reached": reached} | bounds(lead, "cider_lead")
 
 
 def _row(scores: pd.DataFrame, method: str, against: str, difference: str) -> dict[str, Any]:
@@ -47,7 +62,7 @@ def _row(scores: pd.DataFrame, method: str, against: str, difference: str) -> di
     except NoGap as reason:
         return row | {"note": str(reason)}
     gap = _lead(other, closed, starting_seeds(scores, against)) if difference == "lead" else closed - other
-    row |= {"kept": min(_kept(scores, method, agent) for agent in agents), "lead_seeds": len(gap.runs)}
+    row |= {"kept": min(_share(scores, method, agent, agent) for agent in agents), "lead_seeds": len(gap.runs)}
     return row | bounds(closed) | bounds(gap, difference) | {"p_value": gap.p_value}
 
 
@@ -60,7 +75,8 @@ def comparison_table(scores: pd.DataFrame, costs: pd.DataFrame) -> pd.DataFrame:
     seeds = scores.groupby("method")["seed"].nunique()
     rows = [_row(scores, method, TUNED, "lead") | {"seeds": seeds[method]} for method in costs["method"]]
     table = _note_last(pd.DataFrame(rows).merge(costs))
-    return table.assign(lead_seeds=table.pop("lead_seeds"))
+    plain = [{} if row.note else _plain_scores(scores, row.method) for row in table.fillna({"note": ""}).itertuples()]
+    return table.assign(lead_seeds=table.pop("lead_seeds")).join(pd.DataFrame(plain, columns=PLAIN))
 
 
 def ablation_table(scores: pd.DataFrame, ablations: Ablations) -> pd.DataFrame:
@@ -86,21 +102,29 @@ def _scores(row: Any, cells: list[str], difference: str) -> list[str]:
     return [*ciders, f"{row['kept']:.0%}", shown(row, 2), shown(row, 2, difference) if compared else "-"]
 
 
+def _plain_cells(row: Any) -> list[str]:
+    if pd.isna(row["reached"]):
+        return ["-", "-"]
+    return ["-" if row["method"] == TUNED else shown(row, 3, "cider_lead"), f"{row['reached']:.0%}"]
+
+
 def comparison_grid(table: pd.DataFrame) -> Grid:
     cells, tuned = _cells(table), select(table, method=TUNED).iloc[0]
     rows = [
-        [row["method"], *_scores(row, cells, "lead"), str(row["seeds"])]
+        [row["method"], *_scores(row, cells, "lead"), *_plain_cells(row), str(row["seeds"])]
         + [f"{row['decoders']} × {row['weights'] / row['decoders'] / 1e6:.1f} M" if row["weights"] else "-"]
         for row in table.to_dict("records")
     ]
     note = (
         f"CIDEr of each agent on each test set, {tuned['images']} images in all; fusion.csv has these scores' "
-        "intervals. Kept is the lowest share of its own pretrained score that an agent keeps. The lead is the "
-        "difference in gap closed, paired over images, between runs that began from the same pretrained agents; so "
-        "it need not be the difference of two rows with unlike seeds. Inference cost is the decoders that run for "
-        "each token, times their weights."
+        "intervals. Kept is the lowest share of its own pretrained score that an agent keeps, and Reached the lowest "
+        "share of a specialist's score that any agent has. A lead is the difference in gap closed, or in the mean of "
+        "these CIDErs, paired over images, between runs that began from the same pretrained agents; so it need not be "
+        "the difference of two rows with unlike seeds. Inference cost is the decoders that run for each token, times "
+        "their weights."
     )
-    header = ["Method", *cells, "Kept", "Gap closed", f"Lead of {TUNED}", "Seeds", "Inference cost"]
+    leads = [f"Lead of {TUNED}", "Its lead in CIDEr"]
+    header = ["Method", *cells, "Kept", "Gap closed", *leads, "Reached", "Seeds", "Inference cost"]
     return Grid("Ways to fuse the agents", header, rows, [note, INTERVALS])
 
 
