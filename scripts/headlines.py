@@ -1,4 +1,4 @@
-"""Writes the README's figures from results/small and results/gpt2, and the manual's glossary from the report's.
+"""Writes the README's figures from the committed tables, and the manual's glossary from the report's.
 
 With --check, fails if they have drifted.
 """
@@ -18,6 +18,8 @@ from captionlab.report.terms import glossary
 from captionlab.report.verdicts import INCONCLUSIVE, NOT_TESTED, OF_CLAIMS
 
 README, SMALL, GPT2 = Path("README.md"), Path("results/small/tables"), Path("results/gpt2/tables")
+AERIAL = Path("results/aerial/tables")
+AERIAL_SYSTEMS = ("retrieval", "compact", "expected_cider_drafts")
 METHODS = ("pretrain", "finetune", "mhcg", "mhcg_tuned", "ensemble", "packllm", "joint")
 
 
@@ -50,6 +52,18 @@ def captioners(tables: Path) -> str:
     ).markdown()
 
 
+def benchmark(tables: Path) -> str:
+    ours = select(cider(tables, "leaderboard"), split="test").query("system in @AERIAL_SYSTEMS").sort_values("value")
+    best = select(published("ucm"), metric="cider").sort_values("value").iloc[-1]
+    rows = [[row["system"], shown(row, 2)] for row in ours.to_dict("records")]
+    return Grid(
+        f"UCM-Captions, whole (the aerial preset): CIDEr on its {ours['images'].max()} test images",
+        ["System", "CIDEr"],
+        [*rows, [f"{best['system']}, the best published", f"{best['value']:g}"]],
+        [seed_counts(ours, "system")],
+    ).markdown()
+
+
 def verdicts(tables: Path) -> str:
     counts = pd.read_csv(tables / "claims.csv")["verdict"].value_counts()
     listed = ", ".join(f"{counts.get(verdict, 0)} {verdict}" for verdict in (*OF_CLAIMS, INCONCLUSIVE, NOT_TESTED))
@@ -60,7 +74,7 @@ def headlines() -> str:
     parts = [game(SMALL, "The game"), captioners(SMALL), verdicts(SMALL)]
     if GPT2.is_dir():
         parts += [game(GPT2, "The game on a pretrained language model (the gpt2 preset)"), verdicts(GPT2)]
-    return "\n".join(parts)
+    return "\n".join([*parts, benchmark(AERIAL)])
 
 
 def terms() -> str:
