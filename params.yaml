@@ -50,7 +50,7 @@ game:
   monitored: 140
 
 fusion: # for the target fusion_comparison
-  tuned: {examples: 40}
+  tuned: {examples: 40, story_share: 0.42} # Template captions give few stories.
 
 evaluation: {temperature: 0, beams: 3}
 

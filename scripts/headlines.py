@@ -18,7 +18,7 @@ from captionlab.report.terms import glossary
 from captionlab.report.verdicts import INCONCLUSIVE, NOT_TESTED, OF_CLAIMS
 
 README, SMALL, GPT2 = Path("README.md"), Path("results/small/tables"), Path("results/gpt2/tables")
-AERIAL = Path("results/aerial/tables")
+AERIAL, FAR = Path("results/aerial/tables"), Path("results/far/tables")
 AERIAL_SYSTEMS = ("retrieval", "compact", "expected_cider_drafts")
 METHODS = ("pretrain", "finetune", "mhcg", "mhcg_tuned", "ensemble", "packllm", "joint")
 
@@ -74,7 +74,7 @@ def headlines() -> str:
     parts = [game(SMALL, "The game"), captioners(SMALL), verdicts(SMALL)]
     if GPT2.is_dir():
         parts += [game(GPT2, "The game on a pretrained language model (the gpt2 preset)"), verdicts(GPT2)]
-    return "\n".join([*parts, benchmark(AERIAL)])
+    return "\n".join([*parts, game(FAR, "COCO and aerial pictures (the far preset)"), benchmark(AERIAL)])
 
 
 def terms() -> str:

@@ -148,12 +148,14 @@ def test_our_tuned_systems_give_findings_and_no_claims(results):
 def test_the_readme_counts_each_studys_claims():
     for name in ("small", "gpt2"):
         shutil.copytree(ROOT / "results/small/tables", f"results/{name}/tables")
+    for name in ("far", "aerial"):
+        shutil.copytree(ROOT / f"results/{name}/tables", f"results/{name}/tables")
     verdicts = pd.DataFrame({"verdict": ["not tested", "reproduced", "not tested"]})
     verdicts.to_csv("results/gpt2/tables/claims.csv")
     (readme := Path("README.md")).write_text("<!-- headlines -->\n<!-- end -->")
     sh(f"{sys.executable} {ROOT}/scripts/headlines.py")
     assert "`gpt2`: 1 reproduced, 0 contradicted, 0 inconclusive, 2 not tested." in readme.read_text()
-    assert readme.read_text().count("| mhcg |") == 2
+    assert readme.read_text().count("| mhcg |") == 3
 
 
 def test_every_setting_has_a_source():

@@ -42,7 +42,7 @@ game:
   monitored: 140
 
 fusion:
-  tuned: {examples: 40}
+  tuned: {examples: 40, story_share: 0.42} # Template captions give few stories.
   methods: [mhcg_tuned, accept_all, alone]
 
 evaluation: {temperature: 0, beams: 3}
