@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import httpx2
 import huggingface_hub as hub
 import requests
+from huggingface_hub import constants, errors
 
 from captionlab.errors import CaptionlabError
 from captionlab.files import remove
@@ -21,14 +22,14 @@ def receive_from_hub(file: dict[str, Any], part: Path) -> str | None:
         declared = hub.get_hf_file_metadata(hub.hf_hub_url(**file), retry_on_errors=True).etag or ""
         Path(downloaded).replace(part)
     except (
-        hub.errors.RepositoryNotFoundError,
-        hub.errors.RevisionNotFoundError,
-        hub.errors.RemoteEntryNotFoundError,
+        errors.RepositoryNotFoundError,
+        errors.RevisionNotFoundError,
+        errors.RemoteEntryNotFoundError,
     ) as error:
         raise CaptionlabError(
             f"The Hub refused {file['filename']}. Check `download` and HF_TOKEN. {error!s:.300}"
         ) from None
-    except (hub.errors.LocalEntryNotFoundError, httpx2.HTTPError) as error:
+    except (errors.LocalEntryNotFoundError, httpx2.HTTPError) as error:
         raise requests.ConnectionError(str(error)) from None
     finally:
         remove(scratch)
@@ -36,7 +37,7 @@ def receive_from_hub(file: dict[str, Any], part: Path) -> str | None:
 
 
 def hub_file(url: str) -> dict[str, Any] | None:
-    hosts = "|".join(map(re.escape, ("https://huggingface.co", hub.constants.ENDPOINT)))
+    hosts = "|".join(map(re.escape, ("https://huggingface.co", constants.ENDPOINT)))
     found = re.fullmatch(rf"(?:{hosts})/(datasets/)?([^/]+/[^/]+)/resolve/([^/]+)/([^?]+)(?:\?download=true)?", url)
     if not found:
         return None
