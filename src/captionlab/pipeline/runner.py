@@ -23,6 +23,7 @@ from captionlab.jobs.layout import Layout
 from captionlab.modelfiles import REMOTE_CODE
 from captionlab.pipeline import locks, store
 from captionlab.pipeline.gpus import claim_gpus
+from captionlab.pipeline.handover import hand_over
 from captionlab.pipeline.origin import made_by
 from captionlab.pipeline.settings import PARAMS, load_study
 from captionlab.progress import log
@@ -136,6 +137,10 @@ def run_job(name: str) -> None:
         raise CaptionlabError(f"The study has no job {name!r}. If dvc.yaml names it, run `captionlab sync`.")
     if study.compute.gpus and job.runs_network:
         claim_gpus(job.processes)
+    elif job.runs_network and job.processes == 1:
+        _configure(study)
+        if (status := hand_over(["job", name])) is not None:
+            sys.exit(status)
     with ExitStack() as stack:
         for lock in [f"job-{name}"] if merged else ["study", f"job-{name}"]:
             stack.callback(locks.hold(study.name, lock).release)

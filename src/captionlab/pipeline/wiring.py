@@ -1,5 +1,6 @@
 """What rules.smk needs to make a Snakemake rule of each job."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -16,6 +17,7 @@ from captionlab.jobs.graph import Graph
 from captionlab.jobs.job import Job
 from captionlab.jobs.layout import Layout
 from captionlab.pipeline import locks
+from captionlab.pipeline.handover import DRIVER_VARIABLE
 from captionlab.pipeline.preflight import preflight
 from captionlab.pipeline.privacy import keep_out_of_git
 from captionlab.pipeline.runner import SETTINGS_VARIABLE
@@ -45,6 +47,8 @@ class Wiring:
         self.settings_file = STATE / study.name / f"settings-{value_digest(study)}.json"
         programs = shlex.quote(str(Path(sys.executable).parent))
         self.shell_prefix = f'export PATH={programs}:"$PATH" {SETTINGS_VARIABLE}={self.settings_file}; '
+        if self.main:  # A cluster's node starts Snakemake again for one job, and has no use for a fork server.
+            self.shell_prefix += f"export {DRIVER_VARIABLE}={os.getpid()}; "
 
     def start(self) -> None:
         """Called once, before the first job."""
