@@ -20,6 +20,7 @@ from captionlab.report.verdicts import INCONCLUSIVE, NOT_TESTED, OF_CLAIMS
 README, SMALL, GPT2 = Path("README.md"), Path("results/small/tables"), Path("results/gpt2/tables")
 AERIAL, FAR = Path("results/aerial/tables"), Path("results/far/tables")
 AERIAL_SYSTEMS = ("retrieval", "compact", "expected_cider_drafts")
+DIFFUSION = ("classifier", "classifier_free", "classifier_tuned", "classifier_free_tuned", "masked", "autoregressive")
 METHODS = ("pretrain", "finetune", "mhcg", "mhcg_tuned", "ensemble", "packllm", "joint")
 
 
@@ -41,14 +42,29 @@ def game(tables: Path, title: str) -> str:
     return Grid(f"{title}: CIDEr of each agent on each test set", header, rows, notes).markdown()
 
 
+def _one_sample_and_consensus(tables: Path, system: str) -> list[str]:
+    """On the validation images. One sample is at the best temperature of the sweep, if the system has one."""
+    swept = select(pd.read_csv(tables / "ablation.csv"), system=system)
+    if swept.empty:
+        own = select(cider(tables, "leaderboard"), system=system, split="val")
+        return [shown(own.iloc[0], 2), ""]
+    single = swept[swept["change"].str.fullmatch("none|temperature: .*")].sort_values("value").iloc[-1]
+    return [shown(single, 2), shown(select(swept, change="candidates: 16").iloc[0], 2)]
+
+
 def captioners(tables: Path) -> str:
-    diffusion = cider(tables, "diffusion")
+    diffusion, rows = cider(tables, "diffusion"), []
     theirs = select(published("diffusion"), metric="cider").set_index("system")["value"].astype(str)
+    for row in diffusion.query("system in @DIFFUSION").to_dict("records"):
+        single, consensus = _one_sample_and_consensus(tables, name := row["system"])
+        tested = ["", shown(row, 2)] if consensus else [shown(row, 2), ""]
+        rows.append([name, single, consensus, *tested, theirs.get(name, "")])
+    columns = [f"{split}, {way}" for split in ("Validation", "Test") for way in ("one sample", "consensus of 16")]
     return Grid(
-        f"The diffusion captioners: CIDEr on {diffusion['images'].max()} COCO images",
-        ["System", "Here", "Published, on Karpathy's test set"],
-        [[row["system"], shown(row, 2), theirs.get(row["system"], "")] for row in diffusion.to_dict("records")],
-        [seed_counts(diffusion, "system")],
+        f"The diffusion captioners: CIDEr on COCO, with {diffusion['images'].max()} test images",
+        ["System", *columns, "Published, on Karpathy's test set"],
+        rows,
+        [seed_counts(diffusion.query("system in @DIFFUSION"), "system"), "Validation has one seed."],
     ).markdown()
 
 

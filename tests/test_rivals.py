@@ -27,6 +27,7 @@ def twins():
     agents = [tiny_agent(seed=seed) for seed in range(3)]
     for agent in agents:  # Sharp distributions, so that the agents disagree.
         agent.decoder.lm.get_output_embeddings().weight.data *= 20
+        agent.adapters.image.standardise.mean.normal_()  # Each perceives in its own way.
     return agents
 
 
@@ -38,13 +39,13 @@ def next_logits(agent, z, tokens):
 
 @pytest.mark.parametrize("temperature", [None, 0.5])
 def test_an_ensemble_weighs_logits_by_the_likelihood_so_far_through_reordered_rows(twins, temperature):
-    z = twins[0].perceive(vectors("ab"))
+    z = torch.stack([agent.perceive(vectors("ab")) for agent in twins])
     with torch.no_grad():
         stream = EnsembleStream([agent.decoder for agent in twins], z, temperature)
         stream.advance(None, torch.tensor([5, 6], device=z.device))
         stream.advance(torch.tensor([1, 1, 0], device=z.device), torch.tensor([7, 8, 9], device=z.device))
     for row, (image, said) in enumerate([(1, [6, 7]), (1, [6, 8]), (0, [5, 9])]):
-        each = log_softmax([next_logits(agent, z[image], [*said, 0]) for agent in twins], 2)
+        each = log_softmax([next_logits(agent, z[k, image], [*said, 0]) for k, agent in enumerate(twins)], 2)
         weights = softmax(each[:, [0, 1], said].mean(1) / temperature) if temperature else np.full(3, 1 / 3)
         assert stream.logits[row].cpu().numpy() == pytest.approx(weights @ each[:, -1], abs=1e-3)
 
@@ -54,7 +55,10 @@ def test_an_ensemble_of_copies_and_an_average_of_copies_are_the_agent(twins):
     said = twins[0].caption(features, sampling)
     assert Ensemble([twins[0]] * 2, 1.0).caption(features, sampling) == said != twins[1].caption(features, sampling)
     expected = sum(agent.decoder.mapper[0].weight for agent in twins) / 3
-    torch.testing.assert_close(average_weights(twins).decoder.mapper[0].weight, expected)
+    centre = sum(agent.adapters.image.standardise.mean for agent in twins) / 3
+    averaged = average_weights(twins)
+    torch.testing.assert_close(averaged.decoder.mapper[0].weight, expected)
+    torch.testing.assert_close(averaged.adapters.image.standardise.mean, centre)
 
 
 def test_distillation_is_entropy_plus_divergence_and_replay_is_likelihood(twins):
@@ -62,10 +66,11 @@ def test_distillation_is_entropy_plus_divergence_and_replay_is_likelihood(twins)
     z = student.perceive(vectors("abc"))
     tokens = student.decoder.tokenize(CAPTIONS[:3]).to(z.device)
     batch = {"z": z, "tokens": tokens, "weight": z.new_ones(3), "teacher": tokens.new_tensor([1, REPLAYED, 0])}
-    losses = distillation_loss(student.decoder, [teacher.decoder for teacher in teachers], batch)
+    losses = distillation_loss(student.decoder, teachers, batch | {"image": torch.tensor(vectors("abc")).to(z)})
     for row, teacher in ((0, teachers[1]), (2, teachers[0])):
         own = [token for token in tokens[row].tolist() if token >= 0]
-        p, q = (softmax(next_logits(agent, z[row], own).astype(float), 1) for agent in (teacher, student))
+        each = [next_logits(agent, agent.perceive(vectors("abc"))[row], own) for agent in (teacher, student)]
+        p, q = softmax(np.array(each, float), 2)
         assert losses[row].item() == pytest.approx((entropy(p, axis=1) + entropy(p, q, axis=1)).sum(), rel=1e-4)
     assert losses[1].item() == pytest.approx(caption_loss(student.decoder(z, tokens), tokens)[1].item())
 

@@ -4,6 +4,7 @@ seeds: [0, 1, 2]
 
 encoders:
   clip: {model: ViT-B-32-quickgelu, pretrained: openai, grid: 3}
+  laion: {model: ViT-B-32, pretrained: laion2b_s34b_b79k}
 
 datasets:
   web:
@@ -35,8 +36,8 @@ agents:
     decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
   coco:
     encoder: clip
-    adapter: {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
-    decoder: {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
+    adapter: &adapter {epochs: 4, lr: 5.0e-4, cross_weight: 1.0, pairs: 5000}
+    decoder: &decoder {language_model: null, vocabulary: 2500, layers: 3, width: 192, heads: 4, dropout: 0.0, latent_dropout: 0.2, prefix: 3, epochs: 8, batch_size: 64, lr: 1.5e-3, weight_decay: 0.1}
 
 game: # The best of `tune.mhcg`'s trials.
   rounds: 5
@@ -56,7 +57,7 @@ finetune: {der_beta: 2.0} # The best of `tune.finetune`'s differs only in this.
 
 fusion: # for the target fusion_comparison
   seeds: [0]
-  game_seeds: [1, 2]
+  game_seeds: [3, 4] # From the first seed's agents, as the rivals are.
   ablations:
     familiarity_alone: {change: {judge: none}}
     judge_alone: {change: {familiarity: 0}}
@@ -81,7 +82,12 @@ diffusion:
     ablations:
       masked_patches: {system: masked, change: {patches: true}}
 
-systems: # For diffusion_comparison: one caption in place of the consensus of 16, at the best temperature of each sweep.
+systems:
+  # What `captionlab train` makes, on each of two encoders.
+  consensus: {kind: expected_cider, datasets: [coco], encoder: clip, needs: [pretrain-coco], seeds: [0]}
+  compact_laion: {kind: clipcap, datasets: [coco], encoder: laion, adapter: *adapter, decoder: *decoder, seeds: [0]}
+  consensus_laion: {kind: expected_cider, datasets: [coco], encoder: laion, needs: [compact_laion], seeds: [0]}
+  # For diffusion_comparison: one caption in place of the consensus of 16, at the best temperature of each sweep.
   classifier_tuned_once: {kind: resampled, needs: [classifier_tuned], evaluation: {samples: 1, candidates: null}}
   classifier_free_tuned_once: {kind: resampled, needs: [classifier_free_tuned], evaluation: &once {samples: 1, candidates: null, temperature: 0.3}}
   masked_once: {kind: resampled, needs: [masked], evaluation: *once}

@@ -42,6 +42,7 @@ class Kind(Registered):
     records: ClassVar[tuple[str, ...]] = ()  # The tables that training leaves in `task.records`.
     trains_in_parallel: ClassVar[bool] = False  # On `compute.processes` processes.
     learns_from_data: ClassVar[bool] = True  # Whether `train` reads its datasets.
+    inherits: ClassVar[bool] = False  # Whether it has the sampling, the seeds and the target of the system it needs.
 
     train: ClassVar[Callable[..., Any]]
     load: ClassVar[Callable[..., Any]]

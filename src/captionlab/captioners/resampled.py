@@ -10,6 +10,8 @@ from captionlab.registry import register
 class Resampled(Kind):
     """It has the input, the seeds and the sampling of the system that it needs, before its own `evaluation`."""
 
+    inherits = True
+
     @classmethod
     def check_needs(cls, settings: Any, needs: list[type[Kind]]) -> None:
         if len(needs) != 1 or hasattr(needs[0], "read_captions"):

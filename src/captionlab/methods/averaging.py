@@ -9,9 +9,9 @@ lazy from captionlab.captioners.task import Task
 
 
 def average_weights(agents: list[Agent]) -> Agent:
-    """The first agent, now with the mean of all decoders' weights."""
-    weights = [agent.decoder.state_dict() for agent in agents]
-    agents[0].decoder.load_state_dict({key: torch.stack([own[key] for own in weights]).mean(0) for key in weights[0]})
+    """The first agent, now with the mean of all agents' weights, their adapters' too."""
+    weights = [agent.state_dict() for agent in agents]
+    agents[0].load_state_dict({key: torch.stack([own[key] for own in weights]).mean(0) for key in weights[0]})
     return agents[0]
 
 

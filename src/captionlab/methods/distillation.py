@@ -31,7 +31,7 @@ lazy from captionlab.training.loop import Batch, Examples, fit
 REPLAYED = -1
 
 
-def distillation_loss(student: ClipCap, teachers: list[ClipCap], batch: Batch) -> Tensor:
+def distillation_loss(student: ClipCap, teachers: list[Agent], batch: Batch) -> Tensor:
     """Cross-entropy [B] with the distribution of each row's `teacher`, or with the row's own tokens if REPLAYED."""
     z, tokens, real = batch["z"], batch["tokens"], batch["tokens"] != IGNORED
     logits, source = student(z, tokens).float(), batch["teacher"][:, None].expand_as(real)[real]
@@ -39,7 +39,8 @@ def distillation_loss(student: ClipCap, teachers: list[ClipCap], batch: Batch) -
     for k, teacher in enumerate(teachers):
         if (rows := batch["teacher"] == k).any():
             with torch.no_grad():
-                target = teacher(z[rows], tokens[rows]).float().softmax(1)
+                perceived = teacher.adapters.image(batch["image"][rows]).mean
+                target = teacher.decoder(perceived, tokens[rows]).float().softmax(1)
             losses = losses.masked_scatter(source == k, F.cross_entropy(logits[source == k], target, reduction="none"))
     return batch["weight"] * sum_by_row(losses, real)
 
@@ -63,8 +64,12 @@ def _examples(student: Agent, turn: Turn, settings: TunedGame) -> Examples:
     images, captions, teachers = zip(*_lessons(turn, settings), strict=True)
     sources = torch.tensor(teachers).repeat_interleave(torch.tensor([len(own) for own in captions]))
     pairs = Pairs(np.arange(len(sources)), pa.array([*own for own in captions]))
-    every = captioned(student, np.concatenate(images), pairs)
-    return Examples(every.count, lambda index: every.collate(index) | {"teacher": sources[index]}, every.lengths)
+    every = captioned(student, vectors := np.concatenate(images), pairs)
+
+    def collate(index: np.ndarray) -> Batch:
+        return every.collate(index) | {"teacher": sources[index], "image": torch.from_numpy(vectors[index])}
+
+    return Examples(every.count, collate, every.lengths)
 
 
 def distil(
@@ -75,11 +80,11 @@ def distil(
     settings = game.changed(rounds=1, **budget)
     runtime.seed(seed, "distillation")
     players = {name: Player(name, own, settings.sampling) for name, own in teachers.items()}
-    decoders = [own.captioner.decoder for own in teachers.values()]
+    frozen = [own.captioner for own in teachers.values()]
     turns = Mixture(players, settings, seed).turns(1)
     for student, turn, checkpoint in zip(students, turns, checkpoints, strict=True):
         runtime.seed(seed, "distillation", turn.listener.name)
-        loss, examples = partial(distillation_loss, student.decoder, decoders), _examples(student, turn, settings)
+        loss, examples = partial(distillation_loss, student.decoder, frozen), _examples(student, turn, settings)
         training = one_pass(student, settings.lr)
         fit(student.decoder, loss, examples, training, label="distilling", seed=seed, checkpoint=checkpoint)
 

@@ -1,4 +1,4 @@
-"""Ensembles of agents that share a tokenizer and adapters: their logits are mixed as they decode."""
+"""Ensembles of agents that share a tokenizer: their logits are mixed as they decode."""
 
 from typing import Any
 
@@ -22,8 +22,9 @@ class EnsembleStream:
     """
 
     def __init__(self, decoders: list[ClipCap], z: Tensor, temperature: float | None) -> None:
-        self.streams, self.temperature = [DecoderStream(decoder, z) for decoder in decoders], temperature
-        self.so_far, self.length = z.new_zeros(len(decoders), len(z)), 0
+        """`z` [K, B, D] is what each agent perceives."""
+        self.streams, self.temperature = list(map(DecoderStream, decoders, z, strict=True)), temperature
+        self.so_far, self.length = z.new_zeros(z.shape[:2]), 0
         self._mix()
 
     def _mix(self) -> None:
@@ -44,9 +45,10 @@ class Ensemble:
         self.agents, self.temperature = agents, temperature
 
     def caption(self, features: np.ndarray, sampling: Sampling) -> list[str]:
-        z, decoders = self.agents[0].perceive(features), [agent.decoder for agent in self.agents]
+        z = torch.stack([agent.perceive(features) for agent in self.agents])
+        decoders = [agent.decoder for agent in self.agents]
         return decoders[0].decode_captions(
-            lambda part: EnsembleStream(decoders, z[part], self.temperature), len(z), sampling
+            lambda part: EnsembleStream(decoders, z[:, part], self.temperature), len(features), sampling
         )
 
 

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+lazy import numpy as np
+
 from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.config.base import Count
 from captionlab.methods.joint import Joint
-from captionlab.methods.method import Method
 from captionlab.registry import register
 lazy from captionlab.captioners.clipcap.agent import Agent
-lazy from captionlab.captioners.clipcap.pretraining import pretrain, train_decoder
+lazy from captionlab.captioners.clipcap.pretraining import new_agent, pretrain, train_decoder
 lazy from captionlab.captioners.task import Task
 lazy from captionlab.data.manifest import Pairs
 
@@ -19,7 +20,7 @@ class SharedStartSettings(AgentSettings):
 
 @register("shared_start")
 class SharedStart(Joint):
-    """Its decoder learns the language alone: every caption goes with one training image, which so tells nothing."""
+    """Its decoder learns the language alone: every caption goes with a vector of zeros."""
 
     Settings = SharedStartSettings
     rival = False
@@ -29,20 +30,30 @@ class SharedStart(Joint):
         return SharedStartSettings(**dict(super().settings_in(study)), epochs=study.fusion.shared_epochs)
 
     @classmethod
-    def train(cls, task: Task) -> Agent:
-        pairs = task.pairs("pretrain"), task.pairs("val")
-        train, val = (Pairs(0 * own.rows + pairs[0].rows[0], own.captions) for own in pairs)
-        return pretrain(task, train, val, task.settings.epochs)
-
-
-@register("twins")
-class Twins(Method):
-    rank = 50
-    starts_from = "shared_start"
-    each_agent = one_encoder = trains_in_parallel = True
+    def encoded_captions(cls, settings: AgentSettings) -> int:
+        return 0
 
     @classmethod
     def train(cls, task: Task) -> Agent:
-        agent, train, val = Agent.load(task.needs[0]), task.pairs("pretrain"), task.pairs("val")
-        train_decoder(agent, task.features(), train, val, task.seed, task.checkpoint("decoder"))
+        assert task.encoder
+        train, val = (Pairs(0 * own.rows, own.captions) for own in map(task.pairs, ("pretrain", "val")))
+        blank = np.zeros((1, task.features().width), np.float32)
+        agent = new_agent(task.settings, task.encoder, blank.shape[1], train, task.seed)
+        training = task.settings.decoder.changed(epochs=task.settings.epochs)
+        history = train_decoder(agent, blank, train, val, task.seed, task.checkpoint("decoder"), training)
+        task.records["history"] = history
         return agent
+
+
+@register("twins")
+class Twins(Joint):
+    """Each has adapters of its own. Shared ones keep the domains apart, and a decoder then fails outside its own."""
+
+    rank = 50
+    starts_from = "shared_start"
+    each_agent = True
+    records = ()
+
+    @classmethod
+    def train(cls, task: Task) -> Agent:
+        return pretrain(task, Agent.load(task.needs[0]).decoder)

@@ -100,11 +100,9 @@ class Costs:
         )
 
     def _training(self, system: System, network: Network) -> float:
-        systems, settings = self.layout.study.every_system, system.settings
+        settings = system.settings
         if isinstance(settings, Game | TunedGame):
             return self._game(system, network) + self._images(system.pooled, "game") * network.picture
-        if system.kind == "twins":
-            settings = systems[system.needs[0]].settings
         training: Any = getattr(settings, "decoder", settings)
         if not hasattr(training, "epochs"):
             return 0

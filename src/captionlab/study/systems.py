@@ -284,7 +284,7 @@ class Catalogue:
             facts: dict[str, Any] = {"encoder": entry.encoder or (needs[0].encoder if needs else None)}
             if needs:
                 facts |= {"needs": tuple(need.name for need in needs), "seeds": tuple(self.study.seeds)}
-            if needs and entry.kind == "resampled":
+            if needs and kind.inherits:
                 facts |= {"sampling": needs[0].sampling, "seeds": needs[0].seeds, "target": needs[0].target}
             self.add(self.captioner(name, entry.kind, settings, datasets, table=entry.table, **facts))
         for system in self.of(name):

@@ -20,7 +20,7 @@ class ClipCapKind(Kind):
 
     @classmethod
     def train(cls, task: Task) -> Agent:
-        return pretrain(task, task.pairs("pretrain"), task.pairs("val"))
+        return pretrain(task)
 
     @classmethod
     def load(cls, folder: Path) -> Agent:

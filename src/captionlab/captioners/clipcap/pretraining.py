@@ -22,10 +22,19 @@ from captionlab.training.loop import Batch, Examples, fit
 TOKENIZER_SAMPLE = 200_000
 
 
-def new_agent(settings: AgentSettings, encoder: config.Encoder, width: int, train: Pairs, seed: int) -> Agent:
+def new_agent(
+    settings: AgentSettings,
+    encoder: config.Encoder,
+    width: int,
+    train: Pairs,
+    seed: int,
+    decoder: ClipCap | None = None,
+) -> Agent:
     runtime.seed(seed, "agent")
-    lm = new_language_model(settings.decoder, train.sample(TOKENIZER_SAMPLE, seed).captions.to_pylist())
-    return Agent(encoder, width, settings.adapter, ClipCap(width, settings.decoder, *lm)).to(runtime.device())
+    if decoder is None:
+        lm = new_language_model(settings.decoder, train.sample(TOKENIZER_SAMPLE, seed).captions.to_pylist())
+        decoder = ClipCap(width, settings.decoder, *lm)
+    return Agent(encoder, width, settings.adapter, decoder).to(runtime.device())
 
 
 def train_adapters(
@@ -165,15 +174,14 @@ def _encoded(task: Task, role: str) -> tuple[np.ndarray, np.ndarray]:
     return rows, parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def pretrain(task: Task, train: Pairs, val: Pairs, epochs: int | None = None) -> Agent:
-    """The adapters on the task's own pairs, then the decoder on these, for its own number of epochs or `epochs`."""
+def pretrain(task: Task, start: ClipCap | None = None) -> Agent:
+    """On the task's pairs. The decoder is a new one, unless there is one to `start` from."""
     assert task.encoder
-    features, seed = task.features(), task.seed
-    agent = new_agent(task.settings, task.encoder, features.width, train, seed)
+    features, seed, train, val = task.features(), task.seed, task.pairs("pretrain"), task.pairs("val")
+    agent = new_agent(task.settings, task.encoder, features.width, train, seed, start)
     encoded = _encoded(task, "pretrain"), _encoded(task, "val")
     history = train_adapters(agent, features, *encoded, seed, task.checkpoint("adapters"))
-    training = task.settings.decoder.changed(epochs=epochs or task.settings.decoder.epochs)
-    history += train_decoder(agent, features, train, val, seed, task.checkpoint("decoder"), training)
+    history += train_decoder(agent, features, train, val, seed, task.checkpoint("decoder"))
     if drawing := task.settings.image_decoder:
         pictured = _pictured(task, "pretrain"), _pictured(task, "val")
         history += train_image_decoder(agent, drawing, *pictured, seed, task.checkpoint("image_decoder"))
