@@ -58,6 +58,7 @@ finetune: {der_beta: 2.0} # The best of `tune.finetune`'s differs only in this.
 fusion: # for the target fusion_comparison
   seeds: [0]
   game_seeds: [3, 4] # From the first seed's agents, as the rivals are.
+  packllm_temperature: 0.03 # The best of six on validation.
   ablations:
     familiarity_alone: {change: {judge: none}}
     judge_alone: {change: {familiarity: 0}}
