@@ -21,7 +21,7 @@ README, SMALL, GPT2 = Path("README.md"), Path("results/small/tables"), Path("res
 AERIAL, FAR = Path("results/aerial/tables"), Path("results/far/tables")
 AERIAL_SYSTEMS = ("retrieval", "compact", "expected_cider_drafts")
 DIFFUSION = ("classifier", "classifier_free", "classifier_tuned", "classifier_free_tuned", "masked", "autoregressive")
-METHODS = ("pretrain", "finetune", "mhcg", "mhcg_tuned", "ensemble", "packllm", "joint")
+METHODS = ("pretrain", "finetune", "mhcg", "mhcg_tuned", "distillation", "ensemble", "packllm", "joint")
 
 
 def cider(tables: Path, name: str) -> pd.DataFrame:
