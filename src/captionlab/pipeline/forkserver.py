@@ -48,7 +48,7 @@ def _fork_worker(client: socket.socket) -> None:
     os.close(alive)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     try:
-        while ended not in select([client, ended], [], [])[0]:
+        while ended not in select([client.fileno(), ended], [], [])[0]:
             os.kill(worker, (client.recv(1) or [signal.SIGKILL])[0])  # A client that vanishes was killed.
         status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
         client.sendall(bytes([status if status >= 0 else 128 - status]))
