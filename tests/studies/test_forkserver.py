@@ -16,8 +16,8 @@ pytestmark = [pytest.mark.study, pytest.mark.skipif(sys.platform != "linux", rea
 CLIENT = "import sys; from captionlab.pipeline.handover import hand_over; sys.exit(hand_over(sys.argv[1:]))"
 WAITS = """
 import os, pathlib, sys, time
-print(os.getpid(), "torch" in sys.modules, os.environ["WORD"], flush=True)
 try:
+    print(os.getpid(), "torch" in sys.modules, os.environ["WORD"], flush=True)
     time.sleep(60)
 finally:
     pathlib.Path("unwound").touch()
