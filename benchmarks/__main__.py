@@ -3,7 +3,9 @@
 import argparse
 import json
 import multiprocessing
+import os
 import sys
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -11,59 +13,103 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measure import count_products, matrix_limit, measure, prepare
+from benchmarks.measure import measure, prepare
+from captionlab.cli.process import tune_process
+from captionlab.files import read_json
+lazy from benchmarks.products import matrix_limit, profile
 
-# Each name's module, and how far the two sides' outputs may differ, as a share of the peer's largest.
+QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+LIBRARIES = ["torch", "open_clip", "peft", "transformers.generation.utils"]
+
+
+def relative(ours: Any, peer: Any) -> float:
+    """The largest difference, as a share of the peer's largest value."""
+    gaps = (np.array(ours) - peer) / np.abs(peer).max()
+    return float(gaps.flat[np.abs(gaps).argmax()])
+
+
+def unequal(ours: Any, peer: Any) -> float:
+    return float((np.array(ours) != np.array(peer)).mean())
+
+
+# Each name's module, the gap between the two sides' outputs, and how large it may be.
 BENCHMARKS = {
-    "decode": ("fusion", 0.0),
-    "update": ("fusion", 0.02),
-    "game_round": ("fusion", 0.02),
-    "clip_text": ("encoding", 1e-4),
-    "clip_image": ("encoding", 1e-4),
-    "score_table": ("scoring", 1e-5),
-    "score_one": ("scoring", 1e-9),
-    "diffusion_sample": ("diffusion", None),  # Ours must be at least as high.
+    "vlm_train": ("vlm", relative, 0.03),
+    "vlm_train_one": ("vlm", relative, 0.03),
+    "vlm_caption": ("vlm", relative, 0.01),
+    "vlm_round": ("vlm", relative, 0.05),
+    "decode": ("fusion", unequal, 0.0),
+    "update": ("fusion", relative, 0.02),
+    "game_round": ("fusion", relative, 0.02),
+    "clip_text": ("encoding", relative, 1e-4),
+    "clip_image": ("encoding", relative, 1e-4),
+    "score_table": ("scoring", relative, 1e-5),
+    "score_one": ("scoring", relative, 1e-9),
+    "diffusion_sample": ("diffusion", unequal, 0.05),
 }
 
 
-def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
-    """In a new process, so that it starts cold and its peak memory is its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+def isolated(function: Callable[..., Any], *arguments: Any, cold: bool = False) -> Any:
+    """In a new process, so that its peak memory is its own. Unless it is `cold`, it has the libraries already."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn" if cold else "forkserver")) as pool:
         return pool.submit(function, *arguments).result()
 
 
-def compare(name: str, data: Path) -> dict[str, Any]:
-    module, tolerance = BENCHMARKS[name]
+def count(name: str, data: Path) -> float:
+    """The operations in our side's products. Its profile is printed."""
+    operations, seconds = isolated(profile, BENCHMARKS[name][0], name, data)
+    parts = ", ".join(f"{operator} {own:.2f}" for operator, own in Counter(seconds).most_common(8))
+    print(f"{name}: {operations / 1e9:.0f} GFLOP, {sum(seconds.values()):.2f} s in torch: {parts}", file=sys.stderr)
+    return operations
+
+
+def compare(name: str, data: Path, earlier: dict[str, Any] | None) -> dict[str, Any]:
+    module, gap_of, tolerance = BENCHMARKS[name]
+    cold = module == "scoring"
     isolated(prepare, module, data)
-    limit = isolated(matrix_limit)  # On a shared machine it drifts, so it is measured beside each of our runs.
-    ours, peer = (isolated(measure, module, name, is_ours, data) for is_ours in (True, False))
-    gaps = (np.array(ours["output"]) - peer["output"]) / np.abs(peer["output"]).max()
-    rate = isolated(count_products, module, name, data) / ours["seconds"]
-    found = {"ratio": peer["seconds"] / ours["seconds"], "share_of_limit": rate / limit, "limit_gflops": limit / 1e9}
+    limits = [isolated(matrix_limit)]  # On a shared machine it drifts, so it is measured around each of our runs.
+    ours = isolated(measure, module, name, True, data, cold=cold)
+    limit = float(np.mean([*limits, isolated(matrix_limit)]))
+    peer = isolated(measure, module, name, False, data, cold=cold)
+    if earlier:
+        operations = earlier["share_of_limit"] * earlier["limit_gflops"] * 1e9 * earlier["our_seconds"]
+    else:
+        operations = count(name, data)
+    found = {"ratio": peer["seconds"] / ours["seconds"]}
+    found |= {"share_of_limit": operations / ours["seconds"] / limit, "limit_gflops": limit / 1e9}
     found |= {f"{side}_{key}": run[key] for side, run in (("our", ours), ("peer", peer)) for key in ("seconds", "gb")}
     if name == "game_round":
         found |= {"our_full_buffer_gb": ours["full_buffer_gb"], "peer_full_buffer_gb": peer["full_buffer_gb"]}
-    agree = gaps.min() >= 0 if tolerance is None else np.abs(gaps).max() <= tolerance
-    return found | {"agree": bool(agree), "largest_gap": float(gaps.flat[np.abs(gaps).argmax()])}
+    if ours["lead_in"]:
+        found["ratio_with_lead_in"] = (peer["lead_in"] + peer["seconds"]) / (ours["lead_in"] + ours["seconds"])
+    if module == "vlm":
+        found |= {"our_output": ours["output"], "peer_output": peer["output"]}
+    gap = gap_of(ours["output"], peer["output"])
+    return found | {"agree": abs(gap) <= tolerance, "largest_gap": gap}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds coco/, web/, scores/thumb/")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds coco/ and scores/thumb/")
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--counts", type=Path, metavar="FILE", help="the same code's --json: do not profile again")
     args = parser.parse_args()
     if unknown := set(args.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark {unknown.pop()!r}")
     if not (args.data / "scores/thumb").is_dir():
         parser.error(f"{args.data} has no scores/thumb: name the data's folder with --data")
+    earlier = read_json(args.counts) if args.counts else {}
+    os.environ |= QUIET
+    tune_process()
+    multiprocessing.set_forkserver_preload(LIBRARIES)
     results, table = {}, sys.stderr if args.json else sys.stdout
     print("| Name | Ours, s | Peer, s | Ratio | Ours, GB | Peer, GB | Limit, GFLOP/s | Of it | Agree |", file=table)
     print("|---" * 9 + "|", file=table)
     row = "| `{name}` | {our_seconds:.1f} | {peer_seconds:.1f} | {ratio:.1f} | {our_gb:.1f} | {peer_gb:.1f} "
     row += "| {limit_gflops:.0f} | {share_of_limit:.0%} | {agree} |"
     for name in args.names or BENCHMARKS:
-        results[name] = compare(name, args.data)
+        results[name] = compare(name, args.data, earlier.get(name))
         print(row.format(name=name, **results[name]), file=table, flush=True)
     if args.json:
         print(json.dumps(results, indent=1))

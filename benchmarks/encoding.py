@@ -13,6 +13,7 @@ from captionlab import runtime
 from captionlab.data import pictures
 from captionlab.data.references import References
 from captionlab.encoders.clip import Clip
+from captionlab.kernels import FastLinear
 
 CLIP, PHOTOGRAPHS = ("ViT-B-32-quickgelu", "openai"), 256
 
@@ -23,6 +24,7 @@ def read_captions(data: Path, count: int, start: int = 0) -> list[str]:
 
 
 @torch.no_grad()
+@FastLinear()
 def _in_batches(encode: Callable, inputs: torch.Tensor) -> np.ndarray:
     return torch.cat([encode(part.to(runtime.device()), normalize=True) for part in inputs.split(64)]).cpu().numpy()
 
@@ -47,4 +49,5 @@ def clip_image(data: Path, ours: bool) -> Work:
         clip, parts = Clip(*CLIP), [paths[start : start + 16] for start in range(0, len(paths), 16)]
         return Work(lambda: np.concatenate([clip.images(runtime.each(pictures.load, part)) for part in parts]))
     model, _, preprocess = open_clip.create_model_and_transforms(*CLIP, device=runtime.device())
-    return Work(lambda: _in_batches(model.eval().encode_image, torch.stack([preprocess(Image.open(p)) for p in paths])))
+    encode = model.eval().encode_image
+    return Work(lambda: _in_batches(encode, torch.stack(runtime.each(lambda p: preprocess(Image.open(p)), paths))))

@@ -9,7 +9,7 @@ import torch
 
 from benchmarks import plain
 from benchmarks.encoding import read_captions, text_encoder
-from benchmarks.measure import Work
+from benchmarks.measure import MADE, Work
 from captionlab import config
 from captionlab.captioners.clipcap.agent import Agent
 from captionlab.captioners.clipcap.decoder import IGNORED, caption_loss
@@ -24,11 +24,11 @@ from captionlab.methods.game.player import Participant, Player
 from captionlab.methods.game.proposers import TakingTurns
 from captionlab.methods.game.settings import Game
 
-AGENT, IMAGES = Path(".captionlab/benchmarks/agent"), 24
+AGENT, IMAGES, POOL = MADE / "agent", 24, 8
 CHECKED = 4  # Images in the untimed repeat on which the two sides are compared.
 
 
-def _vectors(count: int, seed: int = 0) -> np.ndarray:
+def random_vectors(count: int, seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal((count, 512), np.float32)
 
 
@@ -38,7 +38,7 @@ def prepare(data: Path) -> None:
         train = Pairs(np.arange(480), pa.array(read_captions(data, 480)))
         settings = AgentSettings(decoder=Decoder(epochs=1, batch_size=8, lr=1e-4))
         agent = new_agent(settings, config.Encoder(pretrained="openai"), 512, train, seed=0)
-        train_decoder(agent, _vectors(480), train, train.sample(8, 0), seed=0)
+        train_decoder(agent, random_vectors(480), train, train.sample(8, 0), seed=0)
         with atomic(AGENT) as folder:
             agent.save(folder)
 
@@ -46,7 +46,7 @@ def prepare(data: Path) -> None:
 def decode(data: Path, ours: bool) -> Work:
     """The two sides draw differently, so they are compared on greedy captions."""
     agent = Agent.load(AGENT) if ours else plain.stock_agent(AGENT)
-    z = agent.perceive(_vectors(100))
+    z = agent.perceive(random_vectors(100))
     generate = agent.decoder.generate if ours else lambda *args: plain.generate(agent.decoder, *args)
     torch.manual_seed(0)
     return Work(
@@ -62,10 +62,10 @@ def _participant(data: Path, ours: bool, settings: Game, encode: Callable, image
             if isinstance(module, torch.nn.Dropout):
                 module.p = 0.0
     buffer = min(images, settings.buffer)
-    features, captions = _vectors(buffer, 9), read_captions(data, buffer)
+    features, captions = random_vectors(buffer, 9), read_captions(data, buffer)
     if buffer == 1:  # A participant needs two pairs. With one pair twice, there is still no choice of replay.
         features, captions = features.repeat(2, 0), captions * 2
-    return Participant(agent, encode, _vectors(images, seed), (features, captions))
+    return Participant(agent, encode, random_vectors(images, seed), (features, captions))
 
 
 def _learner(ours: bool) -> type[DarkReplay]:
@@ -115,10 +115,10 @@ def game_round(data: Path, ours: bool) -> Work:
         return [_learnt(player) for player in quiet.players.values()]
 
     settings, encode = Game(rounds=1), text_encoder(ours)
-    match = seated(settings, IMAGES)
+    match = seated(settings, POOL)
     # A buffer sample has its image's features, its latent, its caption's vector, and our states or their logits.
     stored = sum(
         3 * p.buffer_z.nbytes + sum(each.nbytes for each in (p.buffer_states.values() if ours else p.stored))
         for p in match.learners.values()
     )
-    return Work(match.play, check, unbuilt_bytes=stored // IMAGES * (settings.buffer - IMAGES))
+    return Work(match.play, check, unbuilt_bytes=stored // POOL * (settings.buffer - POOL))

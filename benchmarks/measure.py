@@ -3,14 +3,23 @@
 import os
 import resource
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import psutil
+lazy from torch import nn
+
 from captionlab.cli.process import tune_process
+lazy from captionlab.kernels import FastLinear
+lazy from captionlab.packing import packed
+
+MADE = Path(".captionlab/benchmarks")  # The models that `prepare` makes.
 
 
 @dataclass
@@ -19,61 +28,55 @@ class Work:
 
     run: Callable[[], Any]
     output: Callable[[Any], Any] = lambda result: result
+    lead_in: Callable[[], Any] | None = None  # Comes before `run`, and is timed apart.
+    starts_java: bool = False
     unbuilt_bytes: int = 0  # What the rest of a 5,000-sample buffer would take.
 
 
-def _work(module: str, name: str, ours: bool, data: Path) -> Work:
+@contextmanager
+def our_kernels(model: nn.Module) -> Iterator[None]:
+    """For a peer: the matrix products that our side has for the same model."""
+    with FastLinear(), packed(model):
+        yield
+
+
+def make_work(module: str, name: str, ours: bool, data: Path) -> Work:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The stock scorers print.
-    os.environ |= {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     tune_process()
     return getattr(import_module(f"benchmarks.{module}"), name)(data, ours)
 
 
-def count_products(module: str, name: str, data: Path) -> int:
-    """The operations in our side's matrix products. Counting is slow, so this run is not timed."""
-    work = _work(module, name, True, data)
-    import torch
-    from torch.utils._python_dispatch import TorchDispatchMode
+@contextmanager
+def _memory_sampled(totals: list[int]) -> Iterator[None]:
+    """Of this process and its children together."""
+    done, process = threading.Event(), psutil.Process()
 
-    aten, flops = torch.ops.aten, []
-    first_factor = {aten.mm: 0, aten.bmm: 0, aten.addmm: 1, aten.baddbmm: 1, torch.ops.mkldnn._linear_pointwise: 0}
+    def sample() -> None:
+        while not done.wait(0.1):
+            with suppress(psutil.NoSuchProcess):
+                totals.append(sum(each.memory_info().rss for each in [process, *process.children()]))
 
-    class Counter(TorchDispatchMode):
-        def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            out = func(*args, **(kwargs or {}))
-            if (place := first_factor.get(func.overloadpacket)) is not None:
-                flops.append(2 * out.numel() * args[place].shape[-1])
-            elif func.overloadpacket is aten.convolution:  # A vision transformer's patch embedding
-                flops.append(2 * out.numel() * args[1][0].numel())
-            return out
+    (sampler := threading.Thread(target=sample)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        sampler.join()
 
-    with Counter():
-        work.run()
-    return sum(flops)
+
+def timed(run: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return run(), time.perf_counter() - start
 
 
 def measure(module: str, name: str, ours: bool, data: Path) -> dict[str, Any]:
-    work, start = _work(module, name, ours, data), time.perf_counter()
-    result = work.run()
-    seconds = time.perf_counter() - start
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    sizes = {"gb": peak / 2**20, "full_buffer_gb": peak / 2**20 + work.unbuilt_bytes / 2**30}
-    return {"seconds": seconds, **sizes, "output": work.output(result)}
-
-
-def matrix_limit() -> float:
-    """FLOP/s of the best of several large products."""
-    import torch
-
-    from captionlab.kernels import FastLinear
-
-    x, times = torch.randn(2048, 2048), []
-    with torch.no_grad(), FastLinear():
-        for _ in range(10):
-            start = time.perf_counter()
-            torch.nn.functional.linear(x, x)
-            times.append(time.perf_counter() - start)
-    return 2 * len(x) ** 3 / min(times)
+    work, totals = make_work(module, name, ours, data), list[int]()
+    lead_in = timed(work.lead_in)[1] if work.lead_in else 0
+    with _memory_sampled(totals) if work.starts_java else nullcontext():
+        result, seconds = timed(work.run)
+    peak = max([resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, *totals])
+    sizes = {"gb": peak / 2**30, "full_buffer_gb": (peak + work.unbuilt_bytes) / 2**30}
+    return {"seconds": seconds, "lead_in": lead_in, **sizes, "output": work.output(result)}
 
 
 def prepare(module: str, data: Path) -> None:

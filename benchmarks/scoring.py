@@ -35,12 +35,15 @@ def _stock_table(systems: dict, references: dict) -> list[list[float]]:
     from bert_score import BERTScorer
     from transformers import AutoTokenizer
 
+    from captionlab.kernels import FastLinear
+
     scorer = BERTScorer(*BERTSCORE)
     scorer._tokenizer = AutoTokenizer.from_pretrained(BERTSCORE[0], add_prefix_space=True)  # See docs/metrics.md.
+    bertscore = FastLinear()(scorer.score)
     return [
         [
             *_stock_ngrams(captions, references),
-            scorer.score([captions[image][0] for image in references], list(references.values()))[2].mean().item(),
+            bertscore([captions[image][0] for image in references], list(references.values()))[2].mean().item(),
         ]
         for captions in systems.values()
     ]
@@ -51,7 +54,8 @@ def score_table(data: Path, ours: bool) -> Work:
     systems = {path.stem: References.read(path).captions for path in files}
     references = systems.pop("references")
     return Work(
-        lambda: _ours(systems, references, [*NGRAM, "bertscore"]) if ours else _stock_table(systems, references)
+        lambda: _ours(systems, references, [*NGRAM, "bertscore"]) if ours else _stock_table(systems, references),
+        starts_java=True,
     )
 
 
@@ -61,4 +65,7 @@ def score_one(data: Path, ours: bool) -> Work:
     groups = [[" ".join(s["raw"].split()) for s in i["sentences"]] for i in images if len(i["sentences"]) >= 5]
     turned = [own[k:] + own[:k] for k in range(2) for own in groups][:5000]
     captions, references = ({i: own[part] for i, own in enumerate(turned)} for part in (slice(1), slice(1, 5)))
-    return Work(lambda: _ours({"one": captions}, references, NGRAM)[0] if ours else _stock_ngrams(captions, references))
+    return Work(
+        lambda: _ours({"one": captions}, references, NGRAM)[0] if ours else _stock_ngrams(captions, references),
+        starts_java=True,
+    )

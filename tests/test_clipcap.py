@@ -16,11 +16,11 @@ from transformers import (
 )
 
 from captionlab import CaptionlabError
+from captionlab.captioners import decoding
 from captionlab.captioners.clipcap.agent import Agent
 from captionlab.captioners.clipcap.decoder import caption_loss, train_tokenizer
 from captionlab.captioners.clipcap.pretraining import new_agent, train_decoder
 from captionlab.captioners.clipcap.settings import AgentSettings
-from captionlab.captioners.decoding import next_tokens
 from captionlab.config import Sampling
 from captionlab.files import read_json, write_json
 from captionlab.pipeline.preflight import preflight
@@ -29,12 +29,14 @@ from captionlab.study.settings import Study
 GREEDY = Sampling(temperature=0)
 
 
+@pytest.mark.parametrize("way", [decoding.draw_again, decoding.draw_sorted])
 @pytest.mark.parametrize("top_p", [0.05, 0.5, 0.8, 1.0])
-def test_nucleus_sampling_has_the_distribution_of_transformers(top_p):
+def test_nucleus_sampling_has_the_distribution_of_transformers(top_p, way, monkeypatch):
+    monkeypatch.setattr(decoding, "draw_again", way)
     torch.manual_seed(0)
     logits = torch.randn(1, 12)
     expected = TopPLogitsWarper(top_p)(None, logits / 0.7).softmax(1)[0]
-    drawn = next_tokens(logits.expand(50_000, -1), Sampling(temperature=0.7, top_p=top_p))
+    drawn = decoding.next_tokens(logits.expand(50_000, -1), Sampling(temperature=0.7, top_p=top_p))
     found = torch.bincount(drawn, minlength=12) / len(drawn)
     torch.testing.assert_close(found, expected, atol=0.008, rtol=0)
     assert found[expected == 0].sum() == 0

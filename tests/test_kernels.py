@@ -33,8 +33,8 @@ def avx512(monkeypatch):
 
 
 def test_onednn_gives_the_same_logits(avx512, monkeypatch):
-    decoder, calls, linear = tiny_agent().decoder.cpu(), [], kernels._linear
-    monkeypatch.setattr(kernels, "_linear", lambda *args: calls.append(args[1].shape) or linear(*args))
+    decoder, calls, linear = tiny_agent().decoder.cpu(), [], kernels.onednn_linear
+    monkeypatch.setattr(kernels, "onednn_linear", lambda *args: calls.append(args[1].shape) or linear(*args))
     inputs = torch.randn(8, 8), decoder.tokenize(CAPTIONS * 2)
     with torch.no_grad(), kernels.FastLinear():
         found = decoder(*inputs)
@@ -43,8 +43,8 @@ def test_onednn_gives_the_same_logits(avx512, monkeypatch):
 
 
 def test_onednn_gives_the_same_gradients_through_frozen_layers(avx512, monkeypatch):
-    decoder, calls, linear = tiny_agent().decoder.cpu(), [], kernels._linear
-    monkeypatch.setattr(kernels, "_linear", lambda *args: calls.append(args[1].shape) or linear(*args))
+    decoder, calls, linear = tiny_agent().decoder.cpu(), [], kernels.onednn_linear
+    monkeypatch.setattr(kernels, "onednn_linear", lambda *args: calls.append(args[1].shape) or linear(*args))
     decoder.lm.requires_grad_(False)
     z, tokens, weights = torch.randn(8, 8), decoder.tokenize(CAPTIONS * 2), list(decoder.mapper.parameters())
     found, expected = (

@@ -35,7 +35,7 @@ class FastLinear(TorchFunctionMode, ContextDecorator):
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if not kwargs:
-            linear = _Frozen.apply if torch.is_grad_enabled() else _linear
+            linear = _Frozen.apply if torch.is_grad_enabled() else onednn_linear
             if func is F.linear and _suits(*args):
                 return linear(*args)
             if func is torch.addmm and args[0].ndim == 1 and _suits(args[1], args[2], args[0]):
@@ -54,7 +54,7 @@ def _suits(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
     return in_float32 and not learns and x.numel() >= rows * x.shape[-1]
 
 
-def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
@@ -62,8 +62,8 @@ class _Frozen(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         ctx.weight = weight
-        return _linear(x, weight, bias)
+        return onednn_linear(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _linear(gradient.contiguous(), ctx.weight.T), None, None
+        return onednn_linear(gradient.contiguous(), ctx.weight.T), None, None

@@ -1,4 +1,6 @@
-"""From next-token logits to whole captions: nucleus sampling and beam search. Finished rows are dropped."""
+"""From next-token logits to whole captions: nucleus sampling and beam search. Finished rows are dropped, and finding
+them is a step's one wait for a GPU.
+"""
 
 from typing import Protocol
 
@@ -28,19 +30,28 @@ def decode(stream: Stream, sampling: Sampling, end: int, limit: int) -> list[lis
 def next_tokens(logits: Tensor, sampling: Sampling) -> Tensor:
     """[B, V] to [B]: greedy at temperature 0, otherwise an exact draw from the top-p nucleus.
 
-    A token is in the nucleus when the likelier tokens hold less than `top_p` of the mass. Redrawing
-    until that holds takes 1 / top_p tries on average and needs no sort of the vocabulary.
+    A token is in the nucleus when the likelier tokens hold less than `top_p` of the mass.
     """
     if sampling.temperature == 0:
         return logits.argmax(1)
     probabilities = (logits.float() / sampling.temperature).softmax(1)
-    chosen = torch.empty(len(logits), dtype=torch.long, device=logits.device)
-    waiting = torch.arange(len(logits), device=logits.device)
+    return (draw_again if logits.is_cpu else draw_sorted)(probabilities, sampling.top_p)
+
+
+def draw_again(probabilities: Tensor, top_p: float) -> Tensor:
+    """Until the token is in the nucleus, which takes 1 / top_p tries on average. A CPU sorts a vocabulary slowly."""
+    chosen, waiting = torch.empty(len(probabilities), dtype=torch.long), torch.arange(len(probabilities))
     while len(waiting):
         chosen[waiting] = drawn = draw(probabilities)
-        outside = (probabilities * (probabilities > probabilities.gather(1, drawn[:, None]))).sum(1) >= sampling.top_p
+        outside = (probabilities * (probabilities > probabilities.gather(1, drawn[:, None]))).sum(1) >= top_p
         waiting, probabilities = waiting[outside], probabilities[outside]
     return chosen
+
+
+def draw_sorted(probabilities: Tensor, top_p: float) -> Tensor:
+    """A GPU sorts quickly, and each try of `draw_again` would make the host wait for it."""
+    ordered, order = probabilities.sort(descending=True)
+    return order.gather(1, draw(ordered * (ordered.cumsum(1) - ordered < top_p))[:, None])[:, 0]
 
 
 def _sample(stream: Stream, sampling: Sampling, end: int, limit: int) -> Tensor:
@@ -73,12 +84,13 @@ def _search(stream: Stream, sampling: Sampling, end: int, limit: int) -> Tensor:
         ending = torch.where(ends, top / length, -torch.inf)[:, :beams]
         score, which = ending.max(1)
         better = score > finished[:, 0]
-        best[live[better]] = F.pad(extended[images[:, 0], which][better], (0, limit - length), value=end)
+        ended = F.pad(extended[images[:, 0], which], (0, limit - length), value=end)
+        best[live] = torch.where(better[:, None], ended, best[live])
         finished = torch.cat([finished, ending], 1).topk(beams).values
 
         scores, kept = top.masked_fill(ends, -torch.inf).topk(beams)
-        going = scores[:, 0] / length > finished[:, -1]
-        if not going.any():
+        going = (scores[:, 0] / length > finished[:, -1]).nonzero()[:, 0]
+        if not len(going):
             break
         paths = extended[images, kept][going].flatten(0, 1)
         stream.advance(parents[images, kept][going].flatten(), paths[:, -1])

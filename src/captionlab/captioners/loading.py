@@ -10,6 +10,7 @@ import torch
 
 from captionlab.errors import CaptionlabError, explain
 from captionlab.modelfiles import REMOTE_CODE
+from captionlab.packing import PACKED_BYTES
 
 OVERHEAD = 1e9  # Bytes, beside the weights.
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -43,7 +44,8 @@ def _memory() -> int:
 def require_memory(name: str, config: Any, auto_class: Any, bytes_a_weight: float) -> None:
     with refusing(name, "be built"), torch.device("meta"):
         weights = auto_class.from_config(config, trust_remote_code=REMOTE_CODE.get()).num_parameters()
-    if (needed := weights * bytes_a_weight + OVERHEAD) > _memory():
+    copies = 0 if torch.cuda.is_available() else 2 * min(weights * torch.float32.itemsize, PACKED_BYTES)
+    if (needed := weights * bytes_a_weight + copies + OVERHEAD) > _memory():
         raise CaptionlabError(
             f"{name} has {weights / 1e9:.1f} billion weights and needs about {needed / 1e9:.0f} GB, but this "
             f"{'GPU' if torch.cuda.is_available() else 'machine'} has {_memory() / 1e9:.0f} GB."

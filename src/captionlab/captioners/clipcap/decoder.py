@@ -11,12 +11,14 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.activations import NewGELUActivation
 
 from captionlab import runtime
+from captionlab.captioners.clipcap.quick_dropout import quicken_dropout
 from captionlab.captioners.clipcap.settings import Decoder
 from captionlab.captioners.decoding import Stream, decode
 from captionlab.captioners.loading import require_memory
 from captionlab.config import Sampling
 from captionlab.errors import CaptionlabError
 from captionlab.kernels import FastLinear
+from captionlab.packing import packed
 from captionlab.progress import batches
 from captionlab.tensors import IGNORED, sum_by_row
 
@@ -108,6 +110,7 @@ class ClipCap(nn.Module):
         for name, module in list(lm.named_modules()):
             if isinstance(module, NewGELUActivation):  # The same function, in one pass where GPT-2's takes eight.
                 lm.set_submodule(name, nn.GELU("tanh"))
+        quicken_dropout(lm)
 
     def tokenize(self, captions: Sequence[str]) -> Tensor:
         """[B, L] with the end token, padded with IGNORED. A caption that is cut gets no end token."""
@@ -153,7 +156,8 @@ class ClipCap(nn.Module):
     def decode_captions(self, start: Callable[[slice], Stream], count: int, sampling: Sampling) -> list[str]:
         """`count` captions in this decoder's tokens, from the stream that `start` gives for each batch."""
         parts = batches(count, max(1, ROWS // sampling.beams), "captioning")
-        rows = [row for part in parts for row in decode(start(part), sampling, self.end, self.settings.max_tokens)]
+        with packed(self):
+            rows = [row for part in parts for row in decode(start(part), sampling, self.end, self.settings.max_tokens)]
         return [" ".join(text.split()) for text in self.tokenizer.decode_batch(rows)]
 
 

@@ -10,6 +10,7 @@ from transformers.pytorch_utils import Conv1D
 from captionlab.captioners.clipcap.agent import Agent
 from captionlab.captioners.clipcap.decoder import ClipCap
 from captionlab.captioners.clipcap.image_decoder import ImageDecoder
+from captionlab.captioners.clipcap.quick_dropout import quicken_dropout
 
 ATTENTION = ("attn", "attention", "mixer.in_proj")  # The last is Mamba's.
 
@@ -44,6 +45,7 @@ def add_lora(agent: Agent, rank: int, alpha: int, dropout: float, image_adapter:
     with warnings.catch_warnings():  # peft gets GPT-2's transposed layers right, and says so for each.
         warnings.filterwarnings("ignore", "fan_in_fan_out")
         inject_adapter_in_model(lora, adapted).eval()
+    quicken_dropout(agent.decoder)
     for name, weight in adapted.named_parameters():
         if "lora_embedding_B" in name:  # peft draws it from N(0, 1): one step would swamp embeddings of size 0.02.
             weight.data /= weight.shape[0] ** 0.5

@@ -21,6 +21,7 @@ from captionlab.captioners.pretrained.settings import FineTuning
 from captionlab.captioners.task import Task
 from captionlab.data.album import Pictures, repeats
 from captionlab.files import write_json, write_text
+from captionlab.packing import packed
 from captionlab.training.loop import fit
 lazy from captionlab.captioners.pretrained.self_critical import self_critical
 
@@ -72,17 +73,18 @@ class PretrainedLearner(PretrainedModel):
             *self.notes,
             f"Fine-tuned on {len(pictures):,} pictures, with {sum(map(len, captions)):,} captions.",
         ]
-        return fit(
-            self,
-            lambda batch: (loss if self.training else val_loss)(batch),
-            train,
-            settings,
-            label="decoder",
-            seed=task.seed,
-            validation=val,
-            keep_best=not settings.self_critical,  # It trades likelihood for CIDEr.
-            checkpoint=task.checkpoint("decoder"),
-        )
+        with packed(self):
+            return fit(
+                self,
+                lambda batch: (loss if self.training else val_loss)(batch),
+                train,
+                settings,
+                label="decoder",
+                seed=task.seed,
+                validation=val,
+                keep_best=not settings.self_critical,  # It trades likelihood for CIDEr.
+                checkpoint=task.checkpoint("decoder"),
+            )
 
     def learn(self, pictures: Sequence[Image], captions: list[str]) -> float:
         """One pass over the examples, in which a picture's distinct captions share its prompt. Returns their loss."""
@@ -99,7 +101,8 @@ class PretrainedLearner(PretrainedModel):
         warmup = max(self.settings.warmup, min(1, WARMUP_STEPS / steps))
         lr = self.settings.lr * min(1, steps / WARMUP_STEPS)  # Fewer steps are only the start of a warm-up.
         training = self.settings.changed(epochs=1, max_steps=None, warmup=warmup, lr=lr)
-        (epoch,) = fit(self, loss, train, training, label="decoder", seed=int(torch.randint(2**31, ())))
+        with packed(self):
+            (epoch,) = fit(self, loss, train, training, label="decoder", seed=int(torch.randint(2**31, ())))
         return float(epoch["train"])
 
     def save(self, folder: Path) -> None:

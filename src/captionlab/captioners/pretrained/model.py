@@ -23,6 +23,7 @@ from captionlab.captioners.pretrained.vision import Seen, Vision
 from captionlab.config import Sampling
 from captionlab.data.album import places_of, repeats
 from captionlab.kernels import FastLinear
+from captionlab.packing import packed
 from captionlab.progress import track
 from captionlab.tensors import IGNORED
 from captionlab.training.loop import Batch, Examples
@@ -59,8 +60,10 @@ class PretrainedModel(nn.Module):
 
     @FastLinear()
     def _see(self, picture: Image) -> Seen:
+        """Always by the same kernels, so that the cache holds the same whichever job filled it."""
         self.network.eval()
-        with refusing(self.checkpoint.own.name, "read a picture"), torch.autocast(runtime.device().type, enabled=False):
+        in_full = torch.autocast(runtime.device().type, enabled=False)
+        with refusing(self.checkpoint.own.name, "read a picture"), in_full, packed(self):
             return self.vision.see(self.prompter.inputs(picture))
 
     def recall(self, pictures: Sequence[Image], chosen: Iterable[int]) -> list[Seen]:
@@ -68,14 +71,16 @@ class PretrainedModel(nn.Module):
         self.train(self.training)  # Encoding leaves the network as for evaluation.
         return seen
 
+    @torch.no_grad()
     def caption(self, pictures: Sequence[Image], sampling: Sampling) -> list[str]:
-        self.sights.encode(pictures)
         said: dict[int, str] = {}
-        for batch in track(_filled(repeats(pictures), max(1, ROWS // sampling.beams)), "captioning"):
-            seen = self.recall(pictures, [places[0] for places in batch])
-            for alike in places_of([own.prompt for own in seen]):
-                captions = self._generate([seen[i] for i in alike], [len(batch[i]) for i in alike], sampling)
-                said |= zip([*batch[i] for i in alike], captions, strict=True)
+        with packed(self):
+            self.sights.encode(pictures)
+            for batch in track(_filled(repeats(pictures), max(1, ROWS // sampling.beams)), "captioning"):
+                seen = self.recall(pictures, [places[0] for places in batch])
+                for alike in places_of([own.prompt for own in seen]):
+                    captions = self._generate([seen[i] for i in alike], [len(batch[i]) for i in alike], sampling)
+                    said |= zip([*batch[i] for i in alike], captions, strict=True)
         return [said[index] for index in range(len(pictures))]
 
     @FastLinear()
@@ -153,7 +158,8 @@ class PretrainedModel(nn.Module):
         self, pictures: Sequence[Image], captions: list[list[str]]
     ) -> tuple[Examples, Callable[[Batch], Tensor]]:
         """For `fit`. An example is a picture with all of its captions, and a batch's mean is that over its tokens."""
-        self.sights.encode(pictures)
+        with packed(self):
+            self.sights.encode(pictures)
 
         def loss(batch: Batch) -> Tensor:
             chosen = batch["index"].tolist()

@@ -41,6 +41,11 @@ def _on_cpu(value: Any) -> Any:
     return value.cpu() if isinstance(value, Tensor) else list(map(_on_cpu, value))
 
 
+def _in_rows(layer: Any, given: Any, patches: Any) -> Any:
+    """Patches leave their convolution transposed. Every later sum would keep that layout, and every norm undo it."""
+    return patches.contiguous() if isinstance(patches, Tensor) else patches
+
+
 class Vision:
     """Most models take their image features back as `mm_encoder_outputs`. Older ones, such as BLIP, GIT and ViT-GPT2,
     are given them in place of their tower's output. Any other keeps its pixels, and encodes them each time.
@@ -51,6 +56,9 @@ class Vision:
         self.takes_features = "mm_encoder_outputs" in signature(network.forward).parameters
         parts = (part for part in network.modules() if isinstance(part, PreTrainedModel) and part is not network)
         self.tower = next((part for part in parts if part.main_input_name == "pixel_values"), None)
+        for part in network.modules():
+            if type(part).__name__.endswith("VisionEmbeddings"):
+                part.register_forward_hook(_in_rows)
 
     def reads_only_tokens(self, seen: Seen) -> bool:
         """Whether it is a decoder that needs nothing but tokens beside the picture's features."""

@@ -18,6 +18,7 @@ from captionlab.methods.game.learners import Learner
 from captionlab.methods.game.player import Player
 from captionlab.methods.game.proposers import Turn
 from captionlab.methods.game.settings import Game
+from captionlab.packing import packed
 from captionlab.progress import batches
 from captionlab.seeds import derive_seed
 from captionlab.tensors import IGNORED, sum_by_row
@@ -108,7 +109,8 @@ class DarkReplay(Learner):
         training = self._training(settings.decoder_lr)
         if self.player.pictures and settings.picture_epochs:
             training = training.changed(epochs=settings.picture_epochs)
-        history = fit(decoder, loss, examples, training, label="updating ξ", seed=seed)
+        with packed(decoder):
+            history = fit(decoder, loss, examples, training, label="updating ξ", seed=seed)
         return float(history[-1]["train"])
 
     def drift(self, now: Tensor, before: Tensor) -> Tensor:

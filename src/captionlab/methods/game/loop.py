@@ -79,8 +79,7 @@ class Match:
             if number == 0:
                 self.proposer.start()
             else:
-                for turn in self.proposer.turns(number):
-                    self._listen(turn)
+                self.play_round(number)
             if self.monitor:
                 self.monitor.after_round(number, self.players)
             for player in self.players.values():
@@ -88,6 +87,10 @@ class Match:
             if checkpoint:
                 self._save(checkpoint, number)
         return pd.DataFrame(self.rounds).astype({"loss": float})
+
+    def play_round(self, number: int) -> None:
+        for turn in self.proposer.turns(number):
+            self._listen(turn)
 
     def _listen(self, turn: Turn) -> None:
         listener, name = turn.listener, turn.listener.name
