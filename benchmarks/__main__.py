@@ -1,4 +1,4 @@
-"""Times our code and a peer in turn on the same work: `./run python -m benchmarks [--json] [NAME...]`."""
+"""Times our code and a peer in turns on the same work: `./run python -m benchmarks [--json] [NAME...]`."""
 
 import argparse
 import json
@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measure import measure, prepare
+from benchmarks.measure import prepare
 from captionlab.cli.process import tune_process
 from captionlab.files import read_json
-lazy from benchmarks.products import matrix_limit, profile
+lazy from benchmarks.profiling import profile
+lazy from benchmarks.turns import time_both
 
 QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 LIBRARIES = ["torch", "open_clip", "peft", "transformers.generation.utils"]
@@ -32,26 +33,25 @@ def unequal(ours: Any, peer: Any) -> float:
     return float((np.array(ours) != np.array(peer)).mean())
 
 
-# Each name's module, the gap between the two sides' outputs, and how large it may be.
+# Each name's module, the gap between the two sides' outputs and how large it may be, and the peer's turn over ours.
 BENCHMARKS = {
-    "vlm_train": ("vlm", relative, 0.03),
-    "vlm_train_one": ("vlm", relative, 0.03),
-    "vlm_caption": ("vlm", relative, 0.01),
-    "vlm_round": ("vlm", relative, 0.05),
-    "decode": ("fusion", unequal, 0.0),
-    "update": ("fusion", relative, 0.02),
-    "game_round": ("fusion", relative, 0.02),
-    "clip_text": ("encoding", relative, 1e-4),
-    "clip_image": ("encoding", relative, 1e-4),
-    "score_table": ("scoring", relative, 1e-5),
-    "score_one": ("scoring", relative, 1e-9),
-    "diffusion_sample": ("diffusion", unequal, 0.05),
+    "vlm_train": ("vlm", relative, 0.03, 7),
+    "vlm_train_one": ("vlm", relative, 0.03, 2),
+    "vlm_caption": ("vlm", relative, 0.01, 1.2),
+    "vlm_round": ("vlm", relative, 0.05, 4),
+    "decode": ("fusion", unequal, 0.0, 2.5),
+    "update": ("fusion", relative, 0.02, 1.5),
+    "game_round": ("fusion", relative, 0.02, 1.5),
+    "clip_text": ("encoding", relative, 1e-4, 8),
+    "clip_image": ("encoding", relative, 1e-4, 1),
+    "score_table": ("scoring", relative, 1e-5, 4),
+    "score_one": ("scoring", relative, 1e-9, 3),
+    "diffusion_sample": ("diffusion", unequal, 0.05, 1.5),
 }
 
 
-def isolated(function: Callable[..., Any], *arguments: Any, cold: bool = False) -> Any:
-    """In a new process, so that its peak memory is its own. Unless it is `cold`, it has the libraries already."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn" if cold else "forkserver")) as pool:
+def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(function, *arguments).result()
 
 
@@ -64,13 +64,9 @@ def count(name: str, data: Path) -> float:
 
 
 def compare(name: str, data: Path, earlier: dict[str, Any] | None) -> dict[str, Any]:
-    module, gap_of, tolerance = BENCHMARKS[name]
-    cold = module == "scoring"
+    module, gap_of, tolerance, turn = BENCHMARKS[name]
     isolated(prepare, module, data)
-    limits = [isolated(matrix_limit)]  # On a shared machine it drifts, so it is measured around each of our runs.
-    ours = isolated(measure, module, name, True, data, cold=cold)
-    limit = float(np.mean([*limits, isolated(matrix_limit)]))
-    peer = isolated(measure, module, name, False, data, cold=cold)
+    ours, peer, limit = time_both(module, name, data, turn)
     if earlier:
         operations = earlier["share_of_limit"] * earlier["limit_gflops"] * 1e9 * earlier["our_seconds"]
     else:

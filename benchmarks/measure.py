@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -69,14 +70,20 @@ def timed(run: Callable[[], Any]) -> tuple[Any, float]:
     return run(), time.perf_counter() - start
 
 
-def measure(module: str, name: str, ours: bool, data: Path) -> dict[str, Any]:
+def serve(connection: Connection, module: str, name: str, ours: bool, data: Path) -> None:
+    """Take each step when `turns` says so, and answer when it is done."""
+    os.setpgrp()  # So that Java stops with it.
     work, totals = make_work(module, name, ours, data), list[int]()
-    lead_in = timed(work.lead_in)[1] if work.lead_in else 0
+    connection.send(work.lead_in is not None)
     with _memory_sampled(totals) if work.starts_java else nullcontext():
-        result, seconds = timed(work.run)
+        for step in filter(None, (work.lead_in, work.run)):
+            connection.recv()
+            result = step()
+            connection.send("done")
     peak = max([resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, *totals])
+    connection.recv()
     sizes = {"gb": peak / 2**30, "full_buffer_gb": (peak + work.unbuilt_bytes) / 2**30}
-    return {"seconds": seconds, "lead_in": lead_in, **sizes, "output": work.output(result)}
+    connection.send(sizes | {"output": work.output(result)})
 
 
 def prepare(module: str, data: Path) -> None:

@@ -28,6 +28,7 @@ class StockModel:
 
     def __init__(self, name: str, lora: Path | None = None) -> None:
         self.processor = AutoProcessor.from_pretrained(name, do_image_splitting=False)
+        self.prompt = self.processor.apply_chat_template(QUESTION, add_generation_prompt=True)
         dtype = torch.bfloat16 if torch.cuda.is_available() and has_bfloat16() else torch.float32
         self.network = AutoModelForImageTextToText.from_pretrained(name, dtype=dtype).to(runtime.device())
         if lora:
@@ -35,19 +36,22 @@ class StockModel:
 
     @torch.no_grad()
     def caption(self, files: Sequence[Path]) -> list[str]:
-        prompt, said = self.processor.apply_chat_template(QUESTION, add_generation_prompt=True), []
+        said = []
         with our_kernels(self.network.eval()):
             for part in batched(files, BATCH, strict=False):
                 pictures = [[Image.open(file).convert("RGB")] for file in part]
-                inputs = self.processor(text=[prompt] * len(part), images=pictures, return_tensors="pt")
+                inputs = self.processor(text=[self.prompt] * len(part), images=pictures, return_tensors="pt")
                 tokens = self.network.generate(**inputs.to(runtime.device()), max_new_tokens=40, do_sample=False)
                 said += self.processor.batch_decode(tokens[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
         return [" ".join(text.split()) for text in said]
 
     def train(self, files: Sequence[Path], captions: Sequence[str], settings: Training) -> None:
-        """On the loss of the captions alone, without gradient checkpointing. A batch counts captions."""
-        answers = [[{"role": "assistant", "content": [{"type": "text", "text": text}]}] for text in captions]
-        columns = {"image": list(map(str, files)), "prompt": [QUESTION] * len(files), "completion": answers}
+        """On the loss of the captions alone, without checkpointing. A batch counts captions.
+
+        The answers are given as text. As chat messages they would end in a newline, whose loss slows the learning.
+        """
+        answers = [f" {text}<end_of_utterance>" for text in captions]
+        columns = {"image": list(map(str, files)), "prompt": [self.prompt] * len(files), "completion": answers}
         examples = Dataset.from_dict(columns).cast_column("image", PictureFile())
         with TemporaryDirectory() as scratch, our_kernels(self.network):
             options = SFTConfig(

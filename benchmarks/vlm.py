@@ -36,7 +36,7 @@ from captionlab.training.loop import fit, mean_loss
 
 SMOLVLM, LORA, COMPACT = "HuggingFaceTB/SmolVLM-256M-Instruct", MADE / "lora", MADE / "compact"
 PRESET, GREEDY = load_study([Path("workflow/presets/vlm.yaml")]), Sampling(temperature=0)
-CAPTIONED, POOL, VALIDATION = 64, 4, 8  # Pictures.
+CAPTIONED, POOL, VALIDATION = 64, PRESET.game.batch_size, 8  # Pictures.
 COLD_CACHE = TemporaryDirectory()
 
 
@@ -106,7 +106,7 @@ def _training(data: Path, ours: bool, count: int, each: int, epochs: int) -> Wor
 
 
 def vlm_train(data: Path, ours: bool) -> Work:
-    return _training(data, ours, count=6, each=5, epochs=2)
+    return _training(data, ours, count=4, each=5, epochs=2)
 
 
 def vlm_train_one(data: Path, ours: bool) -> Work:

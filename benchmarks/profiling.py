@@ -1,4 +1,4 @@
-"""Matrix products: how many operations our side makes in them, what else it does, and how fast they can be."""
+"""A profile of our side: the operations in its matrix products, and what else takes its time."""
 
 import time
 from collections import Counter
@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarks.measure import make_work, timed
-from captionlab.kernels import onednn_linear
+from benchmarks.measure import make_work
 
 aten = torch.ops.aten
 FIRST_FACTOR = {aten.mm: 0, aten.bmm: 0, aten.addmm: 1, aten.addmm_: 1, aten.baddbmm: 1}
@@ -58,11 +56,3 @@ def profile(module: str, name: str, data: Path) -> tuple[int, Counter[str]]:
     with Profile() as found:
         work.run()
     return found.operations, found.seconds
-
-
-def matrix_limit() -> float:
-    """FLOP/s of the quickest of several large float32 products, by torch's two libraries and NumPy's."""
-    x: Tensor = torch.randn(2048, 2048)
-    laid_out, array = torch.ops.mkldnn._reorder_linear_weight(x, len(x)), x.numpy()
-    ways = [lambda: x @ x, lambda: onednn_linear(x, laid_out), lambda: array @ array]
-    return 2 * len(x) ** 3 / min(timed(way)[1] for way in ways for _ in range(3))
