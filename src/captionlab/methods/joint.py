@@ -1,6 +1,6 @@
 """The ceiling: one agent, pretrained on every agent's dataset."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from captionlab.captioners.clipcap.kind import ClipCapKind
 from captionlab.captioners.clipcap.settings import AgentSettings
@@ -11,7 +11,7 @@ from captionlab.registry import register
 @register("joint")
 class Joint(Method, ClipCapKind):
     rank = 90
-    starts_from = None
+    starts_from: ClassVar[str | None] = None
     one_encoder = True
 
     @classmethod

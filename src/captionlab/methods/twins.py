@@ -50,9 +50,9 @@ class Twins(Joint):
     """Each has adapters of its own. Shared ones keep the domains apart, and a decoder then fails outside its own."""
 
     rank = 50
-    starts_from = "shared_start"  # type: ignore[assignment]
+    starts_from = "shared_start"
     each_agent = True
-    records = ()  # type: ignore[assignment]
+    records = ()
 
     @classmethod
     def train(cls, task: Task) -> Agent:

@@ -1,7 +1,7 @@
 """An agent as a kind of system: pretrained on one dataset, or on several."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from captionlab.captioners.clipcap.settings import AgentSettings
 from captionlab.captioners.protocol import Kind
@@ -15,7 +15,7 @@ lazy from captionlab.captioners.task import Task
 @register("clipcap")
 class ClipCapKind(Kind):
     Settings = AgentSettings
-    records = ("history",)
+    records: ClassVar[tuple[str, ...]] = ("history",)
     trains_in_parallel = True
 
     @classmethod
