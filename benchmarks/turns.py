@@ -7,6 +7,7 @@ machine.
 import multiprocessing
 import os
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 
 from benchmarks.measure import serve, timed
@@ -104,13 +106,21 @@ def in_turns(ours: Side, peer: Side, ratio: float, limit: Limit) -> list[float]:
     return list(seconds.values())
 
 
+def _stolen_seconds() -> float:
+    """What a virtual machine's host has given to others. Threads that wait for each other lose several times that."""
+    return getattr(psutil.cpu_times(), "steal", 0.0)
+
+
 def time_both(module: str, name: str, data: Path, ratio: float) -> tuple[dict[str, Any], dict[str, Any], float]:
     """What was measured of our side and of the peer's, and the limit in FLOP/s."""
     cold = module == "scoring"
     with started(module, name, True, data, cold) as ours, started(module, name, False, data, cold) as peer:
         has_lead_in, _ = ours.receive(), peer.receive()
         lead_ins = in_turns(ours, peer, 1, Limit()) if has_lead_in else [0, 0]
-        seconds = in_turns(ours, peer, ratio, limit := Limit())
+        limit, before = Limit(), _stolen_seconds()
+        seconds = in_turns(ours, peer, ratio, limit)
+        stolen = (_stolen_seconds() - before) / sum(seconds) / (os.cpu_count() or 1)
+        print(f"{name}: the host took {stolen:.0%} of the processors' time", file=sys.stderr)
         for side in (ours, peer):
             side.connection.send("go")
         first, second = (
