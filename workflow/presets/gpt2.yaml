@@ -53,3 +53,5 @@ evaluation: {temperature: 0}
 scoring:
   clip: clip
   fusion: [bleu4, meteor, cider, clip_s, siglip_s]
+
+compute: {memory_mb: 11000}

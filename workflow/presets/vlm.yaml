@@ -70,4 +70,4 @@ scoring:
   fusion: [bleu4, meteor, cider, clip_s]
   bertscore_model: roberta-base
 
-compute: {threads: 1, memory_mb: 8000}
+compute: {threads: 1, memory_mb: 10000}
