@@ -5,7 +5,6 @@ import json
 import multiprocessing
 import os
 import sys
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -58,7 +57,7 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
 def count(name: str, data: Path) -> float:
     """The operations in our side's products. Its profile is printed."""
     operations, seconds = isolated(profile, BENCHMARKS[name][0], name, data)
-    parts = ", ".join(f"{operator} {own:.2f}" for operator, own in Counter(seconds).most_common(8))
+    parts = ", ".join(f"{operator} {own:.2f}" for operator, own in seconds.most_common(8))
     print(f"{name}: {operations / 1e9:.0f} GFLOP, {sum(seconds.values()):.2f} s in torch: {parts}", file=sys.stderr)
     return operations
 

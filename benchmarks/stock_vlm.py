@@ -15,12 +15,12 @@ lazy from trl import SFTConfig, SFTTrainer
 
 from benchmarks.measure import our_kernels
 from captionlab import runtime
+from captionlab.captioners.pretrained.model import PICTURES
 from captionlab.captioners.pretrained.settings import PROMPT
 from captionlab.config import Training
 from captionlab.kernels import has_bfloat16
 
 QUESTION = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}]
-BATCH = 32  # Pictures captioned together, as on our side.
 
 
 class StockModel:
@@ -38,7 +38,7 @@ class StockModel:
     def caption(self, files: Sequence[Path]) -> list[str]:
         said = []
         with our_kernels(self.network.eval()):
-            for part in batched(files, BATCH, strict=False):
+            for part in batched(files, PICTURES, strict=False):
                 pictures = [[Image.open(file).convert("RGB")] for file in part]
                 inputs = self.processor(text=[self.prompt] * len(part), images=pictures, return_tensors="pt")
                 tokens = self.network.generate(**inputs.to(runtime.device()), max_new_tokens=40, do_sample=False)
