@@ -1,4 +1,4 @@
-"""Dropout that draws a quarter as many random numbers. On a CPU, torch's takes a seventh of a step of GPT-2."""
+"""Dropout that draws a quarter as many random numbers, which are slow on a CPU."""
 
 import torch
 from torch import Tensor, nn
